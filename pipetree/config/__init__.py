@@ -1,0 +1,1 @@
+"""The pipeline file, as frozen and validated models."""

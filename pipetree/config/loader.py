@@ -1,0 +1,159 @@
+"""A parsed document to a `Pipeline`. Problems are recorded on the document, so all come in one go."""
+
+import difflib
+from collections.abc import Iterator
+from typing import Any
+
+from pipetree.config.document import Document, KeyPath
+from pipetree.config.fields import check_name
+from pipetree.config.logic import Logic, read_logic
+from pipetree.config.pipeline import Defaults, Engine, Pipeline
+from pipetree.config.systems import SYSTEM_TYPES, System
+from pipetree.config.tables import Table, TableKeys, conflicts, doubts
+from pipetree.config.validation import NOT_BUILT_YET, build, describe, warn_unknown
+from pipetree.errors import Code, PipetreeError, did_you_mean
+
+MAX_TABLES = 20_000
+
+_SECTIONS = ["engine", "defaults", "systems"]
+
+
+def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[Pipeline, list[str]]:
+    """The pipeline with its valid tables, and the fqns of the tables that were too broken to keep."""
+    if not isinstance(document.root, dict):
+        message = f"expected a mapping of layers and their tables, found {describe(document.root)}"
+        raise PipetreeError(Code.NO_TABLES, message, document.place(()))
+    layers = {key: value for key, value in document.root.items() if _is_layer(key, value)}
+    sections = {key: value for key, value in document.root.items() if key not in layers}
+    for key in sections:
+        if key not in _SECTIONS:
+            _unknown_section(document, key, sections[key])
+
+    engine = build(document, Engine, ("engine",), sections.get("engine")) or Engine()
+    if warehouse is not None:
+        engine = engine.model_copy(update={"warehouse": warehouse})
+    defaults = build(document, Defaults, ("defaults",), sections.get("defaults"), lenient=True) or Defaults()
+    declared_systems = _mapping(document, ("systems",), sections.get("systems"))
+    systems = {
+        name: system for name, data in declared_systems.items() if (system := _system(document, name, data))
+    }
+    tables, broken = _tables(document, layers)
+    for table in tables.values():
+        if table.source and table.source.system not in declared_systems:
+            hint = did_you_mean(table.source.system, declared_systems, or_list=True)
+            message = f"no system is named {table.source.system!r}.{hint}"
+            document.error(Code.UNKNOWN_SYSTEM, (*table.keys, "source", "system"), message)
+    logic = dict(_logic(document, tables))
+    return Pipeline(document.path.absolute().parent, engine, defaults, systems, tables, logic), broken
+
+
+def _is_layer(key: str, value: Any) -> bool:
+    if key in ("defaults", "systems", "notifications") or not isinstance(value, dict):
+        return False
+    return isinstance(value.get("tables"), dict) if key in ("vars", "engine") else "tables" in value
+
+
+def _unknown_section(document: Document, key: str, value: Any) -> None:
+    inner = list(value) if isinstance(value, dict) else []
+    misspelt = difflib.get_close_matches("tables", inner, n=1, cutoff=0.75)
+    holds_tables = any(isinstance(value[name], dict) and "strategy" in value[name] for name in inner)
+    if key in NOT_BUILT_YET:
+        document.error(Code.NOT_SUPPORTED, (key,), f"`{key}` is not supported yet")
+    elif key.startswith("x-") or (getattr(value, "anchored", False) and not misspelt):
+        return
+    elif misspelt:
+        document.error(Code.UNKNOWN_KEY, (key, misspelt[0]), "unknown key. Did you mean 'tables'?")
+    elif holds_tables:
+        document.error(
+            Code.MISSING_KEY, (key,), "tables belong under a layer's `tables` key: LAYER.tables.NAME"
+        )
+    elif difflib.get_close_matches(key.lower(), _SECTIONS, cutoff=0.8):
+        document.error(Code.UNKNOWN_KEY, (key,), f"unknown key.{did_you_mean(key, _SECTIONS)}")
+    else:
+        warn_unknown(document, (key,), _SECTIONS)
+
+
+def _mapping(document: Document, keys: KeyPath, value: Any) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if value is not None:
+        document.error(Code.INVALID_VALUE, keys, f"expected a mapping, found {describe(value)}")
+    return {}
+
+
+def _system(document: Document, name: str, data: Any) -> System | None:
+    keys = ("systems", name)
+    kind = data.get("type") if isinstance(data, dict) else None
+    if not isinstance(kind, str):
+        document.error(Code.MISSING_KEY, keys, f"a system needs a `type`: {', '.join(SYSTEM_TYPES)}")
+    elif kind not in SYSTEM_TYPES:
+        hint = did_you_mean(kind, SYSTEM_TYPES, or_list=True)
+        document.error(Code.INVALID_VALUE, (*keys, "type"), f"unknown type of system {kind!r}.{hint}")
+    else:
+        return build(document, SYSTEM_TYPES[kind], keys, data, lenient=True)
+    return None
+
+
+def _tables(document: Document, layers: dict[str, Any]) -> tuple[dict[str, Table], list[str]]:
+    declared = list(_declared(document, layers))
+    if len(declared) > MAX_TABLES:
+        message = f"{len(declared):,} tables are over the limit of {MAX_TABLES:,}"
+        raise PipetreeError(Code.OVER_LIMIT, message, str(document.path))
+    if not declared and not document.problems:
+        document.error(
+            Code.NO_TABLES, (), "the file declares no tables. A layer is a top-level key with `tables`"
+        )
+    by_lower: dict[str, Table] = {}
+    broken = []
+    for layer, name, data in declared:
+        table = _table(document, layer, name, data)
+        if table is None:
+            schema = data.get("table_schema") if isinstance(data, dict) else None
+            broken.append(f"{schema or layer}.{name}")
+        elif (first := by_lower.setdefault(table.fqn.lower(), table)) is not table:
+            message = f"{table.fqn} is already declared on line {document.line(first.keys)}"
+            document.error(Code.DUPLICATE_TABLE, table.keys, message)
+    return {table.fqn: table for table in by_lower.values()}, broken
+
+
+def _declared(document: Document, layers: dict[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    for layer, content in layers.items():
+        for key, value in content.items():
+            if key != "tables" and isinstance(value, dict) and "strategy" in value:
+                document.error(
+                    Code.UNKNOWN_KEY, (layer, key), "this looks like a table: indent it under `tables`"
+                )
+            elif key != "tables":
+                warn_unknown(document, (layer, key), ["tables"])
+        for name, data in _mapping(document, (layer, "tables"), content["tables"]).items():
+            yield layer, name, data
+
+
+def _table(document: Document, layer: str, name: str, data: Any) -> Table | None:
+    keys = (layer, "tables", name)
+    declared = build(document, TableKeys, keys, data)
+    if declared is None:
+        return None
+    schema = declared.table_schema or layer
+    try:
+        fqn = f"{check_name(schema)}.{check_name(name)}"
+    except ValueError as error:
+        document.error(Code.INVALID_VALUE, keys, str(error))
+        return None
+    for path, message in conflicts(declared):
+        document.error(Code.CONFLICTING_KEYS, (*keys, *path), message)
+    for path, message in doubts(declared):
+        document.warn(Code.CONFLICTING_KEYS, (*keys, *path), message)
+    values: dict[str, Any] = vars(declared) | {"table_schema": schema}
+    return Table.model_construct(**values, fqn=fqn, name=name, layer=layer)
+
+
+def _logic(document: Document, tables: dict[str, Table]) -> Iterator[tuple[str, Logic]]:
+    for table in tables.values():
+        if table.logic:
+            try:
+                yield table.fqn, read_logic(document.path.parent / table.logic)
+            except PipetreeError as error:
+                problem = error.problems[0]
+                message = f"{problem.place}: {problem.message}" if problem.place else problem.message
+                document.error(error.code, (*table.keys, "logic"), message)

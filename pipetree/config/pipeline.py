@@ -1,0 +1,46 @@
+"""A whole pipeline file, loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field
+
+from pipetree.config.fields import Model, Text
+from pipetree.config.logic import Logic
+from pipetree.config.systems import System
+from pipetree.config.tables import Table
+
+
+class Engine(Model):
+    type: Literal["spark"] = "spark"
+    warehouse: Text | None = None
+    packages: tuple[Text, ...] = ()
+    conf: dict[str, str] = Field(default_factory=dict)
+
+
+class Defaults(Model):
+    system_columns: Any = None
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    base_dir: Path
+    """The file's folder, absolute. Relative paths in the file start here."""
+    engine: Engine
+    defaults: Defaults
+    systems: dict[str, System]
+    tables: dict[str, Table]
+    logic: dict[str, Logic]
+
+    def locate(self, path: str) -> str:
+        """A path from the file as an absolute path, or a URL as it is."""
+        return path if is_url(path) else str(self.base_dir / Path(path).expanduser())
+
+    @property
+    def warehouse(self) -> str:
+        return self.locate(self.engine.warehouse or "spark-warehouse")
+
+
+def is_url(path: str) -> bool:
+    return "://" in path or path.startswith(("dbfs:/", "file:/"))
