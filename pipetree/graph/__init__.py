@@ -1,0 +1,1 @@
+"""Which table reads which, and which of them a command selects."""

@@ -1,0 +1,58 @@
+"""Each table's parents, from its `depends_on` and its logic."""
+
+from collections.abc import Iterator
+
+from pipetree.config.document import Document, KeyPath
+from pipetree.config.logic import Logic
+from pipetree.config.tables import Table
+from pipetree.errors import Code, Problem
+from pipetree.graph.names import Names
+from pipetree.graph.python_reads import python_reads
+from pipetree.graph.sql_reads import sql_reads
+
+
+def find_parents(document: Document, table: Table, logic: Logic | None, names: Names) -> list[str]:
+    """Records on `document` what is wrong or doubtful. A table is never its own parent."""
+    read, unclear = _read_by(logic, table, names) if logic else ([], [])
+    if isinstance(table.depends_on, tuple):
+        keys = (*table.keys, "depends_on")
+        parents = [
+            parent
+            for index, name in enumerate(table.depends_on)
+            for parent in _declared(document, (*keys, index), name, names)
+        ]
+        for omitted in [fqn for fqn in read if fqn not in parents and fqn != table.fqn]:
+            message = f"{table.logic} reads {omitted}, which this list omits, so it may be read too early"
+            document.warn(Code.DEPENDENCY_OMITTED, keys, message)
+    else:
+        parents = read
+        (document.problems if table.depends_on == "auto" else document.warnings).extend(unclear)
+    return [parent for parent in dict.fromkeys(parents) if parent != table.fqn]
+
+
+def _declared(document: Document, keys: KeyPath, name: str, names: Names) -> Iterator[str]:
+    found = names.matching(name)
+    if len(found) == 1:
+        yield found[0]
+    elif found:
+        document.error(Code.AMBIGUOUS_DEPENDENCY, keys, f"{name!r} could be {' or '.join(found)}; name one")
+    else:
+        document.error(Code.UNKNOWN_DEPENDENCY, keys, f"no table is named {name!r}.{names.hint(name)}")
+
+
+def _read_by(logic: Logic, table: Table, names: Names) -> tuple[list[str], list[Problem]]:
+    reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text)
+    remedy = f"List the parents of {table.fqn} in `depends_on`"
+    unclear = [
+        Problem(Code.DEPENDENCIES_UNREADABLE, f"{reason}. {remedy}", f"{logic.path}:{line}")
+        for line, reason in reads.unreadable
+    ]
+    parents = []
+    for name, line in sorted(reads.tables().items()):
+        found = names.matching(name)
+        if len(found) > 1:
+            message = f"{name!r} could be {' or '.join(found)}. {remedy}, or add the schema"
+            unclear.append(Problem(Code.AMBIGUOUS_DEPENDENCY, message, f"{logic.path}:{line}"))
+        else:
+            parents += found
+    return list(dict.fromkeys(parents)), unclear

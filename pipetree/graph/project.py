@@ -1,0 +1,55 @@
+"""A pipeline file and its tree, both valid."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from pipetree.config.document import read_document
+from pipetree.config.loader import load_pipeline
+from pipetree.config.pipeline import Pipeline, is_url
+from pipetree.errors import refuse_if_any
+from pipetree.graph.dependencies import find_parents
+from pipetree.graph.names import Names
+from pipetree.graph.tree import CycleError, Tree
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Project:
+    pipeline: Pipeline
+    tree: Tree
+
+
+def load_project(path: PathLike, *, warehouse: PathLike | None = None) -> Project:
+    """Logs the file's warnings, and raises `PipetreeError` with all of its problems."""
+    document = read_document(Path(path))
+    pipeline, broken = load_pipeline(document, warehouse=_from_working_directory(warehouse))
+    # Broken tables keep their names, so that one mistake isn't reported again by each child.
+    names = Names(dict.fromkeys([*pipeline.tables, *broken]))
+    parents = {
+        fqn: tuple(
+            parent
+            for parent in find_parents(document, table, pipeline.logic.get(fqn), names)
+            if parent in pipeline.tables
+        )
+        for fqn, table in pipeline.tables.items()
+    }
+    try:
+        tree = Tree(parents)
+    except CycleError as error:
+        document.error(error.code, pipeline.tables[error.path[0]].keys, error.problems[0].message)
+    for warning in document.warnings:
+        log.warning("%s", warning)
+    refuse_if_any(document.problems)
+    return Project(pipeline, tree)
+
+
+def _from_working_directory(path: PathLike | None) -> str | None:
+    if path is None:
+        return None
+    text = os.fspath(path)
+    return text if is_url(text) else os.path.abspath(os.path.expanduser(text))

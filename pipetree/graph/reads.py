@@ -1,0 +1,19 @@
+"""What a logic file was found to read."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Reads:
+    names: dict[str, int] = field(default_factory=dict)
+    """Each table as `name` or `schema.name`, in lower case, with the line where it first appears."""
+    unreadable: list[tuple[int, str]] = field(default_factory=list)
+    """Lines where a table may be read that cannot be named without running the file, and why."""
+    views: set[str] = field(default_factory=set)
+    """Temporary views that the file makes. They hide the bare name."""
+
+    def add(self, parts: list[str], line: int) -> None:
+        self.names.setdefault(".".join(parts[-2:]).lower(), line)
+
+    def tables(self) -> dict[str, int]:
+        return {name: line for name, line in self.names.items() if name not in self.views}
