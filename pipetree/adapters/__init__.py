@@ -1,0 +1,1 @@
+"""What the executor asks of an engine, and the engines that answer."""

@@ -1,0 +1,1 @@
+"""Runs a tree of tables through an adapter. Knows no SQL."""

@@ -1,0 +1,24 @@
+"""What a worker reports of one attempt. Failures are values."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    error: BaseException
+    message: str
+    retryable: bool = False
+    in_cleanup: bool = False
+    """The delete before a retried append failed, so the attempt itself never began."""
+
+    @property
+    def type_name(self) -> str:
+        return type(self.error).__name__
+
+
+@dataclass(slots=True)
+class Outcome:
+    fqn: str
+    rows_written: int | None = None
+    notes: tuple[str, ...] = ()
+    failure: Failure | None = None

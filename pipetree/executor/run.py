@@ -1,0 +1,27 @@
+"""Everything that is settled before a run's first table starts."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from pipetree.executor.retry import RetryPolicy
+from pipetree.executor.runtime import Runtime
+from pipetree.graph.project import Project
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    project: Project
+    tables: frozenset[str]
+    execution_id: int
+    stamp: int
+    """The run's start as `yyMMddHHmmssSSS`, for the audit columns."""
+    init: bool
+    max_workers: int
+    retry_policy: RetryPolicy
+    runtime: Runtime
+    id_may_be_used: bool
+    """The caller chose the id, so an earlier run may have written under it."""
+
+
+def stamp_of(seconds: float) -> int:
+    return int(datetime.fromtimestamp(seconds, UTC).strftime("%y%m%d%H%M%S%f")[:-3])
