@@ -1,0 +1,86 @@
+"""Builds tables on Spark: reads a batch, writes it by its strategy, and translates the errors."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from pipetree.adapters.base import Capabilities, Table
+from pipetree.adapters.engine import Engine
+from pipetree.adapters.java_errors import translate
+from pipetree.adapters.spark.connecting import connect
+from pipetree.errors import Code, PipetreeError
+from pipetree.executor.messages import error_message
+from pipetree.executor.run import Run
+from pipetree.graph.project import Project
+from pipetree.merge.audit import Stamp
+from pipetree.merge.target import Target
+from pipetree.merge.write import write_batch
+from pipetree.sources.batch import read_batch
+from pipetree.sources.logic import importable
+
+
+class SparkAdapter:
+    """Uses `spark`, else the active session, as it is. With neither, it starts and stops its own."""
+
+    capabilities = Capabilities(supports_delete_by_execution_id=True)
+
+    def __init__(self, spark: SparkSession | None = None) -> None:
+        self._session = spark
+        self._opened = ExitStack()
+
+    def open_project(self, project: Project) -> None:
+        self._pipeline = project.pipeline
+        self._engine = self._connect(project)
+        self._opened.callback(self._engine.stop)
+        self._opened.enter_context(importable(project.pipeline))
+
+    def start_run(self, run: Run) -> None:
+        self._stamp = run.stamp
+
+    def close_project(self) -> None:
+        self._opened.close()
+
+    def run_table(self, table: Table, *, execution_id: int, init: bool = False) -> dict[str, Any]:
+        with self._target(table) as target:
+            batch = read_batch(self._engine, self._pipeline, table)
+            return write_batch(target, batch, Stamp(execution_id, self._stamp), init=init)
+
+    def delete_by_execution_id(self, table: Table, execution_id: int) -> None:
+        with self._target(table) as target:
+            target.delete_run(execution_id)
+
+    def already_written(self, table: Table, execution_id: int) -> bool:
+        with self._target(table) as target:
+            return target.holds_run(execution_id)
+
+    def sample(self, table: Table, limit: int) -> list[Sequence[str | None]]:
+        """The stored table's column names, then its first rows by key, as Spark prints values."""
+        with refusing(table), self._target(table) as target:
+            return target.sample(limit)
+
+    def _connect(self, project: Project) -> Engine:
+        return connect(project.pipeline, self._session)
+
+    @contextmanager
+    def _target(self, table: Table) -> Iterator[Target]:
+        try:
+            with self._engine.working_on(table.fqn):
+                yield Target(self._engine, table)
+        except Exception as error:
+            translated = translate(error)
+            if translated is error:
+                raise
+            raise translated from error
+
+
+@contextmanager
+def refusing(table: Table) -> Iterator[None]:
+    """Outside a run there is no digest to hold an engine's error, so it becomes a refusal."""
+    try:
+        yield
+    except PipetreeError:
+        raise
+    except Exception as error:
+        raise PipetreeError(Code.ENGINE_ERROR, error_message(error), table.fqn) from error

@@ -1,0 +1,1 @@
+"""How a batch reaches a Delta table, in the API that Spark and Spark Connect share."""

@@ -1,0 +1,1 @@
+"""Where a table's batch comes from."""

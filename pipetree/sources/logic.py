@@ -1,0 +1,48 @@
+"""Runs a table's SQL or Python file."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from pipetree.adapters.engine import Engine
+from pipetree.config.logic import Logic
+from pipetree.config.pipeline import Pipeline
+from pipetree.errors import Code, PipetreeError
+
+
+def run_logic(engine: Engine, logic: Logic) -> DataFrame:
+    engine.register_for(logic.text if logic.is_sql else None)
+    if logic.is_sql:
+        result = engine.spark.sql(logic.text)
+    else:
+        scope: dict[str, Any] = {"__name__": "__main__", "__file__": str(logic.path), "spark": engine.spark}
+        exec(compile(logic.text, logic.path, "exec", dont_inherit=True), scope)
+        if not isinstance(scope.get("result"), DataFrame):
+            found = (
+                f"is of type {type(scope['result']).__name__}" if "result" in scope else "is never assigned"
+            )
+            raise PipetreeError(Code.NO_RESULT, f"`result` must be a DataFrame, but {found}", str(logic.path))
+        result = scope["result"]
+    if not result.columns:
+        raise PipetreeError(
+            Code.NO_RESULT, "the logic returns no columns; it must be a query", str(logic.path)
+        )
+    return result
+
+
+@contextmanager
+def importable(pipeline: Pipeline) -> Iterator[None]:
+    """Lets logic import modules from beside itself or the pipeline file, whatever the working directory."""
+    beside_logic = (logic.path.absolute().parent for logic in pipeline.logic.values() if not logic.is_sql)
+    folders = [
+        path for path in dict.fromkeys(map(str, [pipeline.base_dir, *beside_logic])) if path not in sys.path
+    ]
+    # Last, so that a logic file called calendar.py doesn't hide the standard library's.
+    sys.path += folders
+    try:
+        yield
+    finally:
+        sys.path[:] = [path for path in sys.path if path not in folders]
