@@ -1,0 +1,101 @@
+"""Where a command's text goes: results to stdout, all else to stderr, and nothing as a control code."""
+
+import io
+import json
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+
+import click
+
+from pipetree.errors import PipetreeError
+from pipetree.executor.attempt import current_table
+from pipetree.report.text import printable
+
+
+class Output:
+    def __init__(self) -> None:
+        self._stdout, self._stderr = sys.stdout, sys.stderr
+
+    def result(self, text: str) -> None:
+        click.echo(printable(text), file=self._stdout)
+
+    def json(self, value: object) -> None:
+        click.echo(json.dumps(value, indent=2, default=str), file=self._stdout)
+
+    def progress(self, text: str) -> None:
+        click.echo(printable(text), file=self._stderr)
+
+
+@contextmanager
+def command_output(*, verbose: bool = False, as_json: bool = False) -> Iterator[Output]:
+    """Ends the command with exit code 1 on a refusal."""
+    output = Output()
+    prints = _Prints(output, verbose)
+    try:
+        with _logging_to(output, verbose), redirect_stdout(prints), redirect_stderr(prints):
+            yield output
+    except PipetreeError as error:
+        if verbose and error.__cause__:
+            output.progress("".join(traceback.format_exception(error.__cause__)))
+        for problem in error.problems:
+            output.progress(f"error: {problem}")
+        if as_json:
+            output.json({"exit_code": 1, "error": {"code": error.code, "message": str(error)}})
+        sys.exit(1)
+    finally:
+        prints.close()
+
+
+class _Prints(io.TextIOBase):
+    """What logic files and libraries print: labelled with its table under --verbose, otherwise dropped."""
+
+    encoding = "utf-8"
+
+    def __init__(self, output: Output, verbose: bool) -> None:
+        self._output = output
+        self._verbose = verbose
+        self._unfinished: dict[str | None, str] = {}
+
+    def write(self, text: str) -> int:
+        if self._verbose:
+            table = current_table.get()
+            *lines, self._unfinished[table] = (self._unfinished.get(table, "") + text).split("\n")
+            for line in lines:
+                self._show(table, line)
+        return len(text)
+
+    def close(self) -> None:
+        while self._unfinished:
+            table, line = self._unfinished.popitem()
+            if line:
+                self._show(table, line)
+
+    def _show(self, table: str | None, line: str) -> None:
+        self._output.progress(f"[{table}] {line}" if table else line)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, output: Output) -> None:
+        super().__init__()
+        self._output = output
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._output.progress(
+            ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+        )
+
+
+@contextmanager
+def _logging_to(output: Output, verbose: bool) -> Iterator[None]:
+    logger, handler = logging.getLogger("pipetree"), _Handler(output)
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.DEBUG if verbose else logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
