@@ -1,0 +1,120 @@
+"""A project and its warehouse, on the shared Spark session."""
+
+import threading
+import time
+
+from pyspark.sql import functions as F
+
+from pipetree import run_pipeline
+from pipetree.adapters.spark import SparkAdapter
+from pipetree.executor.retry import RetryPolicy
+from tests.helpers import Folder
+
+NO_WAIT = RetryPolicy(base_delay=0)
+
+
+class Lake(Folder):
+    def __init__(self, spark, path):
+        super().__init__(path)
+        self.spark = spark
+        self.warehouse = path / "warehouse"
+        self.keys = {}
+        self.columns = "id, v"
+
+    def run(self, around=None, **options):
+        adapter = Intercepted(self.spark, around) if around else SparkAdapter(self.spark)
+        options.setdefault("retry_policy", NO_WAIT)
+        return run_pipeline(self.config, adapter=adapter, warehouse=self.warehouse, **options)
+
+    def table(self, strategy, columns="id, v", **keys):
+        """Declares the table t.a, which `attempt` and `put` load."""
+        self.keys = {"strategy": strategy, **({"business_key": ["id"]} if "scd" in strategy else {}), **keys}
+        self.columns = columns
+        return self
+
+    def attempt(self, batch, columns=None, **options):
+        """`batch` is a query, or the rows of a VALUES clause."""
+        if not batch.startswith("SELECT"):
+            batch = f"SELECT * FROM VALUES {batch} AS batch({columns or self.columns})"
+        self.pipeline({"t.a": {**self.keys, "sql": batch}})
+        return self.run(**options).results["t.a"]
+
+    def put(self, batch, columns=None, **options):
+        result = self.attempt(batch, columns, **options)
+        assert result.error is None, result.error_message
+        return result
+
+    def location(self, fqn="t.a"):
+        return self.warehouse / fqn.replace(".", ".db/")
+
+    def frame(self, fqn="t.a", **options):
+        return self.spark.read.format("delta").options(**options).load(str(self.location(fqn)))
+
+    def rows(self, columns=None, fqn="t.a", **options):
+        rows = self.frame(fqn, **options).selectExpr(*(columns or self.columns).split(", ")).collect()
+        return sorted(map(tuple, rows), key=repr)
+
+    def versions(self, fqn="t.a"):
+        return len(list(self.location(fqn).glob("_delta_log/*.json")))
+
+    def forget(self):
+        """Leaves the session as a new process would find it. The tables are external, and stay."""
+        for (database,) in self.spark.sql("SHOW DATABASES").collect():
+            if database != "default":
+                for table in (
+                    self.spark.sql(f"SHOW TABLES IN `{database}`").where("NOT isTemporary").collect()
+                ):
+                    self.spark.sql(f"DROP TABLE `{database}`.`{table.tableName}`")
+                # Dropping a database removes its folder.
+                self.spark.sql(f"ALTER DATABASE `{database}` SET LOCATION '{self.path}/dropped'")
+                self.spark.sql(f"DROP DATABASE `{database}`")
+
+
+class Intercepted(SparkAdapter):
+    """Sends each action and commit through `around(name, call, *arguments)`."""
+
+    def __init__(self, spark, around):
+        super().__init__(spark)
+        self._around = around
+
+    def _connect(self, project):
+        engine = super()._connect(project)
+        for name in ("collect", "save", "merge"):
+            setattr(engine, name, self._wrapped(name, getattr(engine, name)))
+        return engine
+
+    def _wrapped(self, name, call):
+        return lambda *arguments: self._around(name, call, *arguments)
+
+
+class HeldWrite:
+    """A real write, stopped between reading its snapshot and committing."""
+
+    def __init__(self, folder, save, frame, *arguments):
+        reached, self._go = folder / "reached", folder / "go"
+        go = self._go
+
+        def hold():
+            reached.touch()
+            while not go.exists():
+                time.sleep(0.02)
+            return True
+
+        held = frame.coalesce(1).where(F.udf(hold, "boolean", useArrow=False).asNondeterministic()())
+        self.error = None
+        self._thread = threading.Thread(target=self._write, args=(save, held, *arguments), daemon=True)
+        self._thread.start()
+        while not reached.exists():
+            assert self._thread.is_alive(), self.error
+            time.sleep(0.02)
+
+    def _write(self, save, *arguments):
+        try:
+            save(*arguments)
+        except Exception as error:
+            self.error = error
+
+    def finish(self):
+        self._go.touch()
+        self._thread.join()
+        return self.error
