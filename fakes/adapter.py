@@ -1,16 +1,21 @@
 """An adapter over the fake engine. It writes as `SparkAdapter` does, and translates with the same code."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.java_errors import translate
 from pipetree.errors import did_you_mean
+from pipetree.executor.results import Digest
 from pipetree.executor.run import Run
 from pipetree.graph.project import Project
 from pipetree_fakes.engine import Change, FakeEngine
+from pipetree_fakes.evidence import Evidence
 from pipetree_fakes.faults import OPERATIONS, Fault
 from pipetree_fakes.history import Call, Row, Rows
+from pipetree_fakes.invariants import Violation, violations
+from pipetree_fakes.timeline import timeline
 
 DEFAULT_ROWS = 3
 DEFAULT_SECONDS = 1.0
@@ -46,10 +51,10 @@ class FakeAdapter:
         self.runtime.new_process()
 
     def start_run(self, run: Run) -> None:
-        self.engine.start_run(run)
+        self.engine.start_run(run, self.capabilities.supports_delete_by_execution_id)
 
     def run_table(self, table: Table, *, execution_id: int, init: bool = False) -> dict[str, Any]:
-        batch = tuple([Row(execution_id, number) for number in range(self.batch_size(table.fqn))])
+        batch = self.batch(table.fqn, execution_id)
 
         def write(stored: Rows) -> Rows:
             keeps_history = table.strategy in ("append", "scd2") and not init
@@ -83,20 +88,54 @@ class FakeAdapter:
         self._check_name(table)
         return list(self.engine.rows(table))
 
-    def batch_size(self, table: str) -> int:
-        return self._rows.get(table, self._default_rows)
+    def batch(self, table: str, execution_id: int) -> Rows:
+        return _batch(execution_id, self._rows.get(table, self._default_rows))
+
+    def verify(self, digest: Digest) -> None:
+        """Lets late commits land, then raises `AssertionError` unless the last run kept every invariant."""
+        if not self.engine.runs or self.engine.runs[-1].run.execution_id != digest.execution_id:
+            raise ValueError("verify takes the digest of this fake's last run")
+        fired = {call.fault for record in self.engine.runs for call in record.calls}
+        found = self.violations(digest) + [
+            Violation("every_fault_fires", f"{fault.table} never made {fault.on} {min(fault.attempts)}")
+            for fault in dict.fromkeys(self.engine.faults.values())
+            if fault not in fired
+        ]
+        if found:
+            raise AssertionError("\n".join([*map(str, found), "", self.timeline()]))
+
+    def violations(self, digest: Digest | None) -> list[Violation]:
+        """Of the last run. One without a digest did not end, and its late commits stay in flight."""
+        if digest:
+            self.runtime.settle()
+        record = self.engine.runs[-1]
+        rows = {table: self.engine.rows(table) for table in record.run.tables}
+        batches = {table: self.batch(table, record.run.execution_id) for table in record.run.tables}
+        return violations(Evidence(record, digest, rows, batches))
+
+    def heal(self) -> None:
+        """No further fault fires."""
+        self.engine.faults.clear()
+        self.runtime.stop_crashing()
+
+    def timeline(self) -> str:
+        return timeline(self.engine.runs)
 
     def _time(self, table: str) -> float:
         return self._seconds.get(table, self._default_seconds)
 
-    def _transact(self, table: str, operation: str, execution_id: int, change: Change) -> None:
+    def _transact(
+        self, table: str, operation: str, execution_id: int, change: Change, blind: bool = False
+    ) -> None:
         call = self.engine.begin(table, operation, execution_id)
         try:
-            self.engine.transact(call, self._time(table) / (1 if operation == "write" else 4), change)
+            self.engine.transact(
+                call, self._time(table) / (1 if operation == "write" else 4), change, blind=blind
+            )
         except BaseException as error:
             if self.runtime.crashed:
                 raise
-            translated = translate(error)
+            translated = translate(error, extended=self._project.pipeline.defaults.retry.extended)
             self.engine.end(call, translated)
             raise translated  # noqa: B904 (translate sets the cause)
         self.engine.end(call)
@@ -111,3 +150,8 @@ class FakeAdapter:
 
 def _without(rows: Rows, execution_id: int) -> Rows:
     return tuple([row for row in rows if row.execution_id != execution_id])
+
+
+@lru_cache(maxsize=64)
+def _batch(execution_id: int, size: int) -> Rows:
+    return tuple([Row(execution_id, number) for number in range(size)])

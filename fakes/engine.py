@@ -5,7 +5,6 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
-from typing import NamedTuple
 
 from pipetree.executor.run import Run
 from pipetree_fakes.faults import Fault
@@ -17,15 +16,11 @@ Change = Callable[[Rows], Rows | None]
 """From a table's rows to its next ones, or to None when there is nothing to commit."""
 
 
-class Commit(NamedTuple):
-    call: Call
-    rows: Rows
-
-
 class FakeEngine:
     def __init__(self, faults: Iterable[Fault], seed: int, crash_at: int | None) -> None:
         self.runtime = VirtualRuntime(crash_at, self._lose_calls_in_flight)
-        self.logs: defaultdict[str, list[Commit]] = defaultdict(list)
+        self.logs: defaultdict[str, list[Rows]] = defaultdict(list)
+        """Each table's rows after each of its commits."""
         self.runs: list[RunRecord] = []
         self.faults: dict[tuple[str, str, int], Fault] = {}
         for fault in faults:
@@ -37,12 +32,16 @@ class FakeEngine:
         self._ticks = itertools.count()
         self._in_flight: dict[Call, tuple[float, Callable[[], bool]]] = {}
 
-    def start_run(self, run: Run) -> None:
-        self.runs.append(RunRecord(run, run.runtime.now(), run.runtime is self.runtime))
+    def start_run(self, run: Run, can_delete: bool) -> None:
+        before = {table: self.rows(table) for table in self.logs}
+        self.runs.append(RunRecord(run, run.runtime.now(), run.runtime is self.runtime, can_delete, before))
+
+    def preload(self, table: str, rows: Rows) -> None:
+        self.logs[table].append(rows)
 
     def rows(self, table: str) -> Rows:
         log = self.logs[table]
-        return log[-1].rows if log else ()
+        return log[-1] if log else ()
 
     def begin(self, table: str, operation: str, execution_id: int) -> Call:
         record = self.runs[-1]
@@ -95,7 +94,7 @@ class FakeEngine:
             return False
         rows = change(self.rows(call.table))
         if rows is not None:
-            log.append(Commit(call, rows))
+            log.append(rows)
             call.committed = now
         return True
 
@@ -104,6 +103,7 @@ class FakeEngine:
         return self._random.random() * self._random.choice((0.5, 1 + seconds, 3 + 3 * seconds, 3600))
 
     def _lose_calls_in_flight(self) -> None:
+        self.runs[-1].crashed = self.runtime.now()
         for seconds, commit in self._in_flight.values():
             fate = self._random.choice(("lost", "landed", "late"))
             if fate != "lost":

@@ -44,4 +44,7 @@ class RunRecord:
     run: Run
     started: float
     in_virtual_time: bool
+    can_delete: bool
+    rows_before: dict[str, Rows]
+    crashed: float | None = None
     calls: list[Call] = field(default_factory=list)

@@ -1,7 +1,9 @@
 """Virtual time. Workers are greenlets, so production code runs as it is, one step at a time."""
 
+import contextvars
 import heapq
 import itertools
+import threading
 from collections.abc import Callable
 
 from greenlet import GreenletExit, getcurrent, greenlet
@@ -19,6 +21,34 @@ class SimulatedCrash(BaseException):
 
 class Stalled(AssertionError):
     """The run waits for something that will never happen."""
+
+
+class _Pool(threading.local):
+    """Starting a greenlet maps memory, which costs more than a simulated attempt does, so they are reused."""
+
+    def __init__(self) -> None:
+        self._idle: list[greenlet] = []
+        self._jobs: dict[greenlet, Callable[[], None]] = {}
+
+    def worker_for(self, job: Callable[[], None]) -> greenlet:
+        worker = self._idle.pop() if self._idle else greenlet(self._serve)
+        worker.parent = getcurrent()
+        self._jobs[worker] = job
+        return worker
+
+    def kill(self, worker: greenlet) -> None:
+        self._jobs.pop(worker, None)
+        worker.throw()
+
+    def _serve(self) -> None:
+        worker = getcurrent()
+        while worker.parent is not None:
+            contextvars.Context().run(self._jobs.pop(worker))
+            self._idle.append(worker)
+            worker.parent.switch()
+
+
+_pool = _Pool()
 
 
 class VirtualRuntime:
@@ -45,7 +75,7 @@ class VirtualRuntime:
             self._finished.append(outcome)
             del self._workers[worker]
 
-        worker = greenlet(run)
+        worker = _pool.worker_for(run)
         self._workers[worker] = None
         self.later(0, worker.switch)
 
@@ -57,7 +87,7 @@ class VirtualRuntime:
             self._next()
         if not self._finished:
             if deadline is None or self._idle_waits > _MAX_IDLE_WAITS:
-                raise Stalled("run_ends: the executor waits, but nothing is running and nothing is due")
+                raise Stalled("the executor waits, but nothing is running and nothing is due")
             self._now = max(self._now, deadline)
         finished, self._finished = self._finished, []
         return finished
@@ -90,6 +120,9 @@ class VirtualRuntime:
         while self._agenda:
             self._next()
 
+    def stop_crashing(self) -> None:
+        self._crash_at = None
+
     def new_process(self) -> None:
         self.crashed = False
         # Two runs never start in the same millisecond.
@@ -112,7 +145,7 @@ class VirtualRuntime:
         )
         self._on_crash()
         for worker in list(self._workers):
-            worker.throw()
+            _pool.kill(worker)
         self._workers.clear()
         self._finished.clear()
         raise SimulatedCrash(f"the process died at step {self._crash_at}")

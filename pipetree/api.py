@@ -54,9 +54,42 @@ def run_pipeline(
         with_dependents=with_dependents,
         with_ancestors=with_ancestors,
     )
+    return run_tables(
+        project,
+        tables_to_run(project, selection),
+        adapter=adapter,
+        execution_id=execution_id,
+        max_workers=max_workers,
+        retry_policy=retry_policy,
+        init=init,
+        observer=observer,
+        runtime=runtime,
+    )
+
+
+def tables_to_run(project: Project, selection: Selection) -> frozenset[str]:
     tables = frozenset(select_tables(project, selection))
-    if (selection.select or selection.tags) and not with_dependents:
+    if (selection.select or selection.tags) and not selection.with_dependents:
         log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
+    return tables
+
+
+def run_tables(
+    project: Project,
+    tables: frozenset[str],
+    *,
+    max_workers: int,
+    adapter: Adapter | None = None,
+    execution_id: int | None = None,
+    retry_policy: RetryPolicy | None = None,
+    init: bool = False,
+    observer: Observer | None = None,
+    runtime: Runtime | None = None,
+) -> Digest:
+    retry = project.pipeline.defaults.retry
+    retry_policy = retry_policy or RetryPolicy(
+        max_attempts=retry.max_attempts, base_delay=retry.base_delay, max_delay=retry.max_delay
+    )
     runtime = runtime or ThreadRuntime()
     with opened(default_adapter() if adapter is None else adapter, project) as adapter:
         stamp = stamp_of(runtime.now())
@@ -67,7 +100,7 @@ def run_pipeline(
             stamp=stamp,
             init=init,
             max_workers=max_workers,
-            retry_policy=retry_policy or RetryPolicy(),
+            retry_policy=retry_policy,
             runtime=runtime,
             id_may_be_used=execution_id is not None,
         )

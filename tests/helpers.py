@@ -1,6 +1,7 @@
 """Projects on disk, and the command as users call it."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -72,3 +73,7 @@ def process(*arguments, cwd=None, **env):
 
 def statuses(digest):
     return {fqn.removeprefix("t."): str(result.status) for fqn, result in digest.results.items()}
+
+
+def code_blocks(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 MAX_LINKS = 50
+AZURE_STORAGE = frozenset({"AbfsRestOperationException", "BlobStorageException", "DataLakeStorageException"})
 
 _CLASS = r"((?:[a-z_][\w$]*\.)+[A-Z][\w$]*)"
 _CAUSED_BY = re.compile(rf"^Caused by: {_CLASS}(?:: |$)", re.MULTILINE)
 _OPENS_WITH_CLASS = re.compile(rf"{_CLASS}(?:: |$)", re.MULTILINE)
+_IN_PARENTHESES = re.compile(rf"\({_CLASS}\) ")
 _TASK_FAILURE = re.compile(r"Job aborted due to stage failure: [^\n]*?\(TID \d+\)(?: \([^\n)]*\))?: ")
 _ABFS_FRAME = re.compile(r'Operation failed: "[^\t]*\n\tat [\w.]*\.azurebfs\.')
 
@@ -61,6 +63,8 @@ def python_causes(error: BaseException | None) -> Iterator[BaseException]:
 def _links(error: Any) -> list[JavaLink]:
     if hasattr(error, "java_exception"):
         return list(_walk(error.java_exception))
+    if hasattr(error, "_stacktrace"):
+        return _from_connect(error)
     if hasattr(error, "_origin"):
         # Delta's own Python exceptions drop the origin, but are raised while handling it.
         return list(_walk(error._origin or getattr(error.__context__, "java_exception", None)))
@@ -72,8 +76,38 @@ def _walk(throwable: Any) -> Iterator[JavaLink]:
         if throwable is None:
             return
         name = throwable.getClass().getName()
-        yield JavaLink(name, throwable.getMessage() or "")
+        # Each getter is a call to the JVM, so only classes that may have one are asked.
+        is_storage, is_jdbc = (
+            name.rpartition(".")[2] in AZURE_STORAGE,
+            "sql" in name.lower() and "spark" not in name,
+        )
+        yield JavaLink(
+            name,
+            throwable.getMessage() or "",
+            _ask(throwable, "getStatusCode") if is_storage else None,
+            _ask(throwable, "getSQLState") if is_jdbc else None,
+            _ask(throwable, "getErrorCode") if is_jdbc else None,
+        )
         throwable = throwable.getCause()
+
+
+def _ask(throwable: Any, getter: str) -> Any:
+    try:
+        return getattr(throwable, getter)()
+    except Exception:
+        return None
+
+
+def _from_connect(error: Any) -> list[JavaLink]:
+    """The trace opens with the outermost class alone, so that link's message cannot forge a cause."""
+    message = error._message
+    # A class that pyspark has no type for is put before the message.
+    unmapped = _IN_PARENTHESES.match(message) if type(error).__name__ == "UnknownException" else None
+    if unmapped:
+        message = message[unmapped.end() :]
+    traced = _parse_trace(error._stacktrace or "")
+    name = traced[0].name if traced else unmapped[1] if unmapped else type(error).__name__
+    return [JavaLink(name, message), *traced[1:]]
 
 
 def _links_in_task_failure(innermost: JavaLink) -> list[JavaLink]:

@@ -19,7 +19,15 @@ class Engine(Model):
     conf: dict[str, str] = Field(default_factory=dict)
 
 
+class Retry(Model):
+    max_attempts: int = Field(default=3, ge=1, le=1000)
+    base_delay: float = Field(default=0.5, ge=0, le=86_400)
+    max_delay: float = Field(default=30.0, ge=0, le=86_400)
+    extended: bool = False
+
+
 class Defaults(Model):
+    retry: Retry = Field(default_factory=Retry)
     system_columns: Any = None
 
 

@@ -12,7 +12,6 @@ M = TypeVar("M", bound=BaseModel)
 
 NOT_BUILT_YET = frozenset(
     [
-        "retry",
         "schema_policy",
         "allow_init",
         "require_selection",

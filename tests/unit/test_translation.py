@@ -12,13 +12,12 @@ def verdict(error):
     return next((kind for kind in TRANSIENT if isinstance(error, kind)), None)
 
 
-@pytest.mark.parametrize(
-    "case", [c for c in java_cases() if c.surface != "connect"], ids=lambda case: case.id
-)
+@pytest.mark.parametrize("case", java_cases(), ids=lambda case: case.id)
 def test_each_case_gets_its_verdict(case):
     error = case.error()
     translated = translate(error)
     assert verdict(translated) is case.expect
+    assert verdict(translate(error, extended=True)) is case.extended
     if case.id == "jvm-dead":
         assert "JVM is gone" in str(translated)
     elif case.expect is None or case.surface == "python":

@@ -69,7 +69,7 @@ class SparkAdapter:
             with self._engine.working_on(table.fqn):
                 yield Target(self._engine, table)
         except Exception as error:
-            translated = translate(error)
+            translated = translate(error, extended=self._pipeline.defaults.retry.extended)
             if translated is error:
                 raise
             raise translated from error
