@@ -14,12 +14,13 @@ SMALL_DATA = {
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.session.timeZone": "UTC",
 }
+PACKAGES = ["org.apache.hadoop:hadoop-azure:3.5.0"]
 
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
     folder = Folder(tmp_path_factory.mktemp("session"))
-    folder.pipeline({"t.a": {}}, engine={"conf": SMALL_DATA})
+    folder.pipeline({"t.a": {}}, engine={"conf": SMALL_DATA, "packages": PACKAGES})
     session, stop = launch(folder.load().pipeline)
     yield session
     stop()
