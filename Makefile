@@ -2,17 +2,32 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+SEED := $(shell date +%s)000000
+SCENARIOS := 1000000
 
-.PHONY: demo test test-fast lint java
+.PHONY: demo test test-fast lint soak soak-simulator mutants bench java
 
 demo: $(INSTALLED) java
 	@$(BIN)/python examples/shop/demo.py
 
-test: $(INSTALLED) java
-	$(BIN)/pytest --durations=10
+test: test-fast java
+	$(BIN)/pytest tests/integration --durations=10
 
 test-fast: $(INSTALLED)
-	$(BIN)/pytest tests/unit tests/property
+	$(BIN)/coverage run -m pytest tests/unit tests/property
+	$(BIN)/coverage report
+
+soak: soak-simulator
+
+soak-simulator: $(INSTALLED)
+	$(BIN)/python -m tests.soak.scenarios $(SCENARIOS) $(SEED)
+
+mutants: $(INSTALLED)
+	$(BIN)/pip install --quiet 'mutmut>=3.10'
+	$(BIN)/mutmut run && $(BIN)/mutmut results
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/simulate.py
 
 # mypy takes a package's name from its folder, so it sees fakes/ through a link under the import name.
 lint: $(INSTALLED)

@@ -4,10 +4,13 @@ import click
 
 from pipetree.cli.run import run
 from pipetree.cli.show import show
+from pipetree.cli.simulate import simulate
 from pipetree.cli.validate import validate
 
 
-@click.group(commands=[run, show, validate], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[run, show, simulate, validate], context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.version_option(package_name="pipetree", message="pipetree %(version)s")
 def main() -> None:
     """Load the lakehouse tables that one YAML file declares."""

@@ -28,6 +28,14 @@ class Output:
     def progress(self, text: str) -> None:
         click.echo(printable(text), file=self._stderr)
 
+    def tracked(self, numbers: range, label: str) -> Iterator[int]:
+        """Shows a progress bar, on a terminal only."""
+        hidden, steps = not self._stderr.isatty(), max(1, len(numbers) // 200)
+        with click.progressbar(
+            numbers, label=label, file=self._stderr, hidden=hidden, update_min_steps=steps
+        ) as bar:
+            yield from bar
+
 
 @contextmanager
 def command_output(*, verbose: bool = False, as_json: bool = False) -> Iterator[Output]:

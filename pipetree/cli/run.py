@@ -1,13 +1,12 @@
 """`pipetree run`."""
 
 import sys
-from pathlib import Path
-from typing import Any
 
 import click
 
-from pipetree.api import run_pipeline
+from pipetree.api import run_tables, tables_to_run
 from pipetree.cli.options import (
+    Load,
     json_option,
     project_options,
     selection_options,
@@ -15,6 +14,7 @@ from pipetree.cli.options import (
     workers_option,
 )
 from pipetree.cli.output import command_output
+from pipetree.graph.selection import Selection
 from pipetree.report.digest import digest_json, digest_text
 from pipetree.report.lines import LineReporter
 
@@ -26,11 +26,13 @@ from pipetree.report.lines import LineReporter
 @workers_option
 @verbose_option
 @json_option
-def run(config: Path, select: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
+def run(load: Load, selection: Selection, init: bool, max_workers: int, verbose: bool, as_json: bool) -> None:
     """Build the selected tables."""
     with command_output(verbose=verbose, as_json=as_json) as output:
+        project = load()
+        tables = tables_to_run(project, selection)
         observer = LineReporter(output.progress, traces=verbose)
-        digest = run_pipeline(config, select=select or None, observer=observer, **options)
+        digest = run_tables(project, tables, init=init, max_workers=max_workers, observer=observer)
     if as_json:
         output.json(digest_json(digest))
     else:

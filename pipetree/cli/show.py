@@ -1,13 +1,10 @@
 """`pipetree show`."""
 
-from pathlib import Path
-
 import click
 
 from pipetree.api import default_adapter, opened
-from pipetree.cli.options import project_options, verbose_option
+from pipetree.cli.options import Load, project_options, verbose_option
 from pipetree.cli.output import command_output
-from pipetree.graph.project import load_project
 from pipetree.graph.selection import table_named
 from pipetree.report.text import brief, columns
 
@@ -19,10 +16,10 @@ from pipetree.report.text import brief, columns
     "--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Rows to print."
 )
 @verbose_option
-def show(table: str, config: Path, warehouse: str | None, limit: int, verbose: bool) -> None:
+def show(table: str, load: Load, limit: int, verbose: bool) -> None:
     """Print rows of a stored table."""
     with command_output(verbose=verbose) as output:
-        project = load_project(config, warehouse=warehouse)
+        project = load()
         declared = project.pipeline.tables[table_named(project, table)]
         with opened(default_adapter(), project) as adapter:
             header, *rows = adapter.sample(declared, limit + 1)
