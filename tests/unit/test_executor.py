@@ -5,7 +5,7 @@ import pytest
 
 from pipetree import PipetreeError, run_pipeline
 from pipetree.adapters.base import Capabilities
-from pipetree.executor.events import TableRetrying, TableStarted
+from pipetree.executor.events import TableFinished, TableRetrying, TableStarted
 from pipetree.executor.retry import RetryPolicy, Throttled
 from pipetree_fakes import FakeAdapter, Fault, VirtualRuntime
 from tests.helpers import statuses
@@ -165,3 +165,21 @@ def test_a_refusal_has_a_code_and_runs_nothing(folder, options):
     with pytest.raises(PipetreeError) as raised:
         run_pipeline(folder.graph(a=""), adapter=adapter, **options)
     assert (raised.value.code[:3], adapter.seen) == ("PT3", [])
+
+
+def test_an_observer_hears_of_every_blocked_table(folder):
+    events, error = [], ValueError("no")
+    digest = run(folder.graph(a="", b="a", c="b"), FakeAdapter(Fault("t.a", error)), observer=events.append)
+    finished = [(event.at, event.fqn, event.result) for event in events if isinstance(event, TableFinished)]
+    assert finished == [(events[-1].at, fqn, result) for fqn, result in digest.results.items()]
+    assert digest.results["t.a"].error is error
+
+
+def test_waits_repeat_with_the_run_and_differ_between_tables(folder):
+    def waits():
+        events, fake = [], FakeAdapter(Fault("t.a", Throttled()), Fault("t.b", Throttled()))
+        run(folder.graph(a="", b=""), fake, observer=events.append)
+        return {event.delay for event in events if isinstance(event, TableRetrying)}
+
+    assert waits() == waits()
+    assert len(waits()) == 2
