@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from pipetree.adapters.base import Adapter
-from pipetree.errors import Code, PipetreeError
+from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.loop import Observer, execute
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import RetryPolicy
@@ -86,6 +86,8 @@ def run_tables(
     observer: Observer | None = None,
     runtime: Runtime | None = None,
 ) -> Digest:
+    if init:
+        _check_init(project, tables)
     retry = project.pipeline.defaults.retry
     retry_policy = retry_policy or RetryPolicy(
         max_attempts=retry.max_attempts, base_delay=retry.base_delay, max_delay=retry.max_delay
@@ -126,6 +128,17 @@ def default_adapter() -> "SparkAdapter":
         )
         raise PipetreeError(Code.ENGINE_NOT_INSTALLED, message) from None
     return SparkAdapter()
+
+
+def _check_init(project: Project, tables: frozenset[str]) -> None:
+    declared = [project.pipeline.tables[fqn] for fqn in sorted(tables)]
+    if protected := [table.fqn for table in declared if not table.allow_init]:
+        message = f"--init would rebuild tables that have `allow_init: false`: {some_of(protected)}"
+        raise PipetreeError(Code.INIT_NOT_ALLOWED, message)
+    for table in declared:
+        if table.surrogate_key and (left := project.tree.with_descendants([table.fqn]) - tables):
+            message = "--init gives %s new surrogate keys, but these dependents are not selected: %s"
+            log.warning(message, table.fqn, some_of(sorted(left)))
 
 
 def _call_if_present(adapter: Adapter, method: str, *arguments: object) -> None:

@@ -31,6 +31,7 @@ class Code(StrEnum):
     AMBIGUOUS_NAME = "PT3002"
     EMPTY_SELECTION = "PT3003"
     INVALID_ARGUMENT = "PT3004"
+    INIT_NOT_ALLOWED = "PT3005"
 
     ENGINE_NOT_INSTALLED = "PT4001"
     NO_JAVA = "PT4002"
@@ -45,6 +46,8 @@ class Code(StrEnum):
     UNUSABLE_COLUMN = "PT5006"
     NOT_STORED = "PT5007"
     ENGINE_ERROR = "PT5008"
+    SNAPSHOT_GUARD = "PT5009"
+    NULL_SEQUENCE = "PT5010"
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,11 +3,22 @@
 Every action and every commit goes through an `Engine`, so that tests can fail each in turn.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from typing import Protocol
 
 from pyspark.sql import DataFrame, Row, SparkSession
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What a table's schema does not show."""
+
+    properties: Mapping[str, str]
+    partition_by: Sequence[str]
+    description: str | None
+    has_identity: bool
 
 
 class Engine(Protocol):
@@ -26,8 +37,17 @@ class Engine(Protocol):
     def collect(self, frame: DataFrame) -> list[Row]:
         """For figures and samples only; never for a batch."""
 
-    def save(self, frame: DataFrame, fqn: str, mode: str, options: Mapping[str, str]) -> None:
-        """One Delta commit by `DataFrameWriter`, which creates the table if need be."""
+    def save(
+        self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
+    ) -> None:
+        """One Delta commit by `DataFrameWriter`'s overwrite, which creates the table if need be."""
+
+    def execute(self, fqn: str, statement: str) -> None:
+        """One Delta commit by a statement that returns nothing of use."""
+
+    def detail(self, fqn: str) -> Detail: ...
+
+    def version(self, fqn: str) -> int: ...
 
     def merge(self, fqn: str, statement: str) -> int:
         """Runs a MERGE, and gives the rows inserted, updated or deleted."""

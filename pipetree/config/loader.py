@@ -9,13 +9,14 @@ from pipetree.config.fields import check_name
 from pipetree.config.logic import Logic, read_logic
 from pipetree.config.pipeline import Defaults, Engine, Pipeline
 from pipetree.config.systems import SYSTEM_TYPES, System
-from pipetree.config.tables import Table, TableKeys, conflicts, doubts
+from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
 from pipetree.config.validation import NOT_BUILT_YET, build, describe, warn_unknown
 from pipetree.errors import Code, PipetreeError, did_you_mean
 
 MAX_TABLES = 20_000
 
 _SECTIONS = ["engine", "defaults", "systems"]
+_INHERITED = ("schema_policy", "allow_init")
 
 
 def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[Pipeline, list[str]]:
@@ -37,7 +38,7 @@ def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[
     systems = {
         name: system for name, data in declared_systems.items() if (system := _system(document, name, data))
     }
-    tables, broken = _tables(document, layers)
+    tables, broken = _tables(document, layers, defaults)
     for table in tables.values():
         if table.source and table.source.system not in declared_systems:
             hint = did_you_mean(table.source.system, declared_systems, or_list=True)
@@ -94,7 +95,9 @@ def _system(document: Document, name: str, data: Any) -> System | None:
     return None
 
 
-def _tables(document: Document, layers: dict[str, Any]) -> tuple[dict[str, Table], list[str]]:
+def _tables(
+    document: Document, layers: dict[str, Any], defaults: Defaults
+) -> tuple[dict[str, Table], list[str]]:
     declared = list(_declared(document, layers))
     if len(declared) > MAX_TABLES:
         message = f"{len(declared):,} tables are over the limit of {MAX_TABLES:,}"
@@ -106,7 +109,7 @@ def _tables(document: Document, layers: dict[str, Any]) -> tuple[dict[str, Table
     by_lower: dict[str, Table] = {}
     broken = []
     for layer, name, data in declared:
-        table = _table(document, layer, name, data)
+        table = _table(document, layer, name, data, defaults)
         if table is None:
             schema = data.get("table_schema") if isinstance(data, dict) else None
             broken.append(f"{schema or layer}.{name}")
@@ -129,7 +132,7 @@ def _declared(document: Document, layers: dict[str, Any]) -> Iterator[tuple[str,
             yield layer, name, data
 
 
-def _table(document: Document, layer: str, name: str, data: Any) -> Table | None:
+def _table(document: Document, layer: str, name: str, data: Any, defaults: Defaults) -> Table | None:
     keys = (layer, "tables", name)
     declared = build(document, TableKeys, keys, data)
     if declared is None:
@@ -144,7 +147,10 @@ def _table(document: Document, layer: str, name: str, data: Any) -> Table | None
         document.error(Code.CONFLICTING_KEYS, (*keys, *path), message)
     for path, message in doubts(declared):
         document.warn(Code.CONFLICTING_KEYS, (*keys, *path), message)
-    values: dict[str, Any] = vars(declared) | {"table_schema": schema}
+    if not declared.is_scd:
+        declared = declared.model_copy(update={"merge": Merge()})
+    inherited = {key: getattr(defaults, key) for key in _INHERITED if key not in declared.model_fields_set}
+    values: dict[str, Any] = vars(declared) | inherited | {"table_schema": schema}
     return Table.model_construct(**values, fqn=fqn, name=name, layer=layer)
 
 

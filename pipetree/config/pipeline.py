@@ -9,7 +9,7 @@ from pydantic import Field
 from pipetree.config.fields import Model, Text
 from pipetree.config.logic import Logic
 from pipetree.config.systems import System
-from pipetree.config.tables import Table
+from pipetree.config.tables import SchemaPolicy, Table
 
 
 class Engine(Model):
@@ -27,6 +27,8 @@ class Retry(Model):
 
 
 class Defaults(Model):
+    schema_policy: SchemaPolicy = "evolve"
+    allow_init: bool = True
     retry: Retry = Field(default_factory=Retry)
     system_columns: Any = None
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from pipetree.config.document import KeyPath
 from pipetree.config.fields import Columns, Model, Name, Tags, Text, as_list
 
 Strategy = Literal["replace", "append", "scd1", "scd2"]
+SchemaPolicy = Literal["evolve", "fail", "ignore"]
 
 
 class Source(Model):
@@ -18,6 +19,13 @@ class Source(Model):
 
 class Merge(Model):
     sequence_by: Columns = ()
+    delete_when: Text | None = None
+    delete_mode: Literal["soft", "hard", "ignore"] = "soft"
+    ignore_columns: Columns = ()
+    any_order: bool = False
+    snapshot: bool = False
+    snapshot_allow_empty: bool = False
+    snapshot_max_missing_ratio: float = Field(default=0.5, ge=0, le=1)
 
 
 class TableKeys(Model):
@@ -32,6 +40,12 @@ class TableKeys(Model):
     ] = None
     tags: Tags = ()
     table_schema: Name | None = None
+    schema_policy: SchemaPolicy = "evolve"
+    unknown_member: bool = False
+    surrogate_key: Name | None = None
+    partition_by: Columns = ()
+    description: str | None = None
+    allow_init: bool = True
 
     @property
     def is_scd(self) -> bool:
@@ -56,9 +70,42 @@ def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
         yield (), "a table needs exactly one of `source` and `logic`"
     if table.is_scd and not table.business_key:
         yield ("strategy",), f"{table.strategy} needs a `business_key`"
+    if table.unknown_member and not table.business_key:
+        yield ("unknown_member",), "`unknown_member` needs a `business_key`"
+    if table.surrogate_key:
+        if not table.is_scd:
+            yield ("surrogate_key",), "`surrogate_key` needs the strategy scd1 or scd2"
+        if table.surrogate_key.lower() in map(str.lower, (*table.business_key, *table.merge.sequence_by)):
+            yield (
+                ("surrogate_key",),
+                "the surrogate key is generated, so it cannot be a key or sequence column",
+            )
+    if table.strategy == "scd2" and table.merge.delete_mode == "hard":
+        yield ("merge", "delete_mode"), "scd2 keeps history, so it has no hard deletes; use soft"
+    if table.is_scd and table.merge.any_order:
+        unmet = {
+            "needs `sequence_by`": not table.merge.sequence_by,
+            "needs `delete_mode: soft`": table.merge.delete_mode != "soft",
+            "excludes `snapshot`": table.merge.snapshot,
+            "excludes `surrogate_key` on scd2": table.strategy == "scd2" and table.surrogate_key,
+        }
+        yield from (
+            (("merge", "any_order"), f"`any_order` {rule}") for rule, broken in unmet.items() if broken
+        )
 
 
 def doubts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
     """Keys that load, but probably don't do what was meant."""
-    if not table.is_scd and table.merge.model_fields_set:
-        yield ("merge",), f"`merge` has no effect on {table.strategy}"
+    merge = table.merge
+    if not table.is_scd:
+        if merge.model_fields_set:
+            yield ("merge",), f"`merge` has no effect on {table.strategy}"
+        return
+    if merge.delete_mode == "hard" and merge.sequence_by:
+        yield (
+            ("merge", "delete_mode"),
+            "a hard delete forgets its sequence, so a late row brings the key back",
+        )
+    for key in ("snapshot_allow_empty", "snapshot_max_missing_ratio"):
+        if key in merge.model_fields_set and not merge.snapshot:
+            yield ("merge", key), f"`{key}` has no effect without `snapshot: true`"

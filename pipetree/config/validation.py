@@ -12,8 +12,6 @@ M = TypeVar("M", bound=BaseModel)
 
 NOT_BUILT_YET = frozenset(
     [
-        "schema_policy",
-        "allow_init",
         "require_selection",
         "options",
         "columns",
@@ -21,17 +19,6 @@ NOT_BUILT_YET = frozenset(
         "remote",
         "vars",
         "notifications",
-        "delete_when",
-        "delete_mode",
-        "ignore_columns",
-        "snapshot",
-        "any_order",
-        "snapshot_allow_empty",
-        "snapshot_max_missing_ratio",
-        "unknown_member",
-        "surrogate_key",
-        "partition_by",
-        "description",
         "timeout",
         "checks",
         "watermark",

@@ -1,104 +1,135 @@
-"""Writes a batch by its table's strategy, in one commit."""
+"""Writes a batch by its table's strategy: every check first, then commits that change no value, then the rows."""
 
-import uuid
 from typing import Any
 
-from pyspark.sql import DataFrame
-from pyspark.sql.types import DataType
+from pyspark.sql import DataFrame, functions
 
-from pipetree.errors import Code, PipetreeError, did_you_mean
-from pipetree.merge import audit
+from pipetree.merge import audit, events, layout, scd1, scd2, snapshot, surrogate
 from pipetree.merge.audit import Stamp
-from pipetree.merge.sql import above, all_of, comparable, ddl, quote, same
-from pipetree.merge.target import Target
+from pipetree.merge.evolve import enable_types, evolve
+from pipetree.merge.member import is_member, is_stored_member
+from pipetree.merge.plan import Plan, plan_write
+from pipetree.merge.prepare import Batch, prepare
+from pipetree.merge.shape import Shape
+from pipetree.merge.sql import all_of, literal, quote
+from pipetree.merge.staging import DELETE, INSERT, SKIP, UPDATE, Staging
+from pipetree.merge.target import Target, of_run
 
 
-def write_batch(target: Target, batch: DataFrame, stamp: Stamp, *, init: bool) -> dict[str, Any]:
-    table, engine = target.table, target.engine
-    types = {field.name: field.dataType for field in batch.schema if not audit.is_ours(field.name)}
-    batch = batch.select(*map(quote, types))
-    fresh = audit.fresh(table, stamp)
-    stored = None if init or table.strategy == "replace" else target.schema()
-    if stored is not None:
-        ours = [name for name in stored.names if audit.is_ours(name)]
-        theirs = {field.name.lower(): ddl(field.dataType) for field in stored if field.name not in ours}
-        if theirs != {name.lower(): ddl(kind) for name, kind in types.items()} or ours != list(fresh):
-            raise PipetreeError(Code.SCHEMA_DRIFT, "the batch's columns differ from the table's; use --init")
-    notes: list[str] = []
-    if table.is_scd:
-        batch, count = _one_row_per_key(target, batch, types, notes)
+def write_batch(target: Target, frame: DataFrame, stamp: Stamp, *, init: bool) -> dict[str, Any]:
+    plan = plan_write(target, frame, init=init)
+    batch = prepare(target.engine, plan.rows, plan.shape)
+    notes = [*batch.notes, *plan.shape.notes]
+    if init and plan.stored is not None:
+        notes.append(f"previous version: {target.engine.version(target.table.fqn)}")
+    report: dict[str, Any] = {"notes": notes, **batch.figures}
+    with target.view(batch.rows) as view:
+        staging = Staging(plan.shape, stamp, view, None if plan.afresh else target.name)
+        write = _write_versions if target.table.is_scd else _write_rows
+        report["rows_written"] = write(target, plan, batch, staging, report)
+    return report
+
+
+def _write_rows(target: Target, plan: Plan, batch: Batch, staging: Staging, report: dict[str, Any]) -> int:
+    table, shape, run = target.table, plan.shape, staging.stamp.execution_id
+    values = {column.ref: column.ref for column in shape.given} | audit.fresh(table, staging.stamp)
+    changes, count = f"SELECT {staging.row(INSERT, values, of=None)} FROM {staging.kept} b", batch.kept
+    # A member that an earlier attempt stored goes with that attempt's rows.
+    if table.unknown_member and (
+        plan.afresh or not target.has_rows(f"{is_stored_member(shape)} AND NOT {of_run(run)}")
+    ):
+        changes += f" UNION ALL {Staging(shape, staging.stamp, staging.batch, None).member()}"
+        count += 1
+    if table.strategy == "replace" and not batch.kept and target.has_rows():
+        report["notes"].append("the batch is empty, so the table, which had rows, is now empty")
+    _make_ready(target, plan, changes)
+    if plan.afresh and (plan.stored is not None or table.strategy == "replace"):
+        target.overwrite(_stored_form(target, shape, changes))
     else:
-        batch = engine.pin(batch)
-        count = engine.collect(batch.selectExpr("count(*)"))[0][0]
-    rows = batch.selectExpr("*", *(f"{value} AS {name}" for name, value in fresh.items()))
-    if table.strategy == "append" and not init:
-        target.replace_run(rows, stamp.execution_id)
-    elif stored is None:
-        target.overwrite(rows)
-    else:
-        count = _merge(target, rows, types, fresh)
-    return {"rows_written": count, "notes": notes}
+        target.replace_run(_stored_form(target, shape, changes), run)
+    return count
 
 
-def _one_row_per_key(
-    target: Target, batch: DataFrame, types: dict[str, DataType], notes: list[str]
-) -> tuple[DataFrame, int]:
+def _write_versions(
+    target: Target, plan: Plan, batch: Batch, staging: Staging, report: dict[str, Any]
+) -> int:
+    table, shape = target.table, plan.shape
+    strategy = scd1 if table.strategy == "scd1" else events if table.merge.any_order else scd2
+    parts = [strategy.changes(staging)]
+    if strategy is scd2 and not plan.afresh and set(shape.sequence) & set(shape.ignored):
+        if late := target.query(f"SELECT count(*) FROM ({parts[0]}) c WHERE op = {SKIP}")[0][0]:
+            report["notes"].append(f"{late} late row(s) ignored, since the sequence is in ignore_columns")
+        parts = [f"SELECT * FROM ({parts[0]}) c WHERE op <> {SKIP}"]
+    if snapshot.applies(staging) and (missing := snapshot.guard(target, staging, batch.is_empty)):
+        report["notes"].append(f"snapshot: {missing} key(s) not in the source were deleted")
+        report["snapshot_deleted"] = missing
+        parts.append(snapshot.deletes(staging))
+    if table.unknown_member:
+        parts.append(staging.member())
+    changes = " UNION ALL ".join(f"SELECT * FROM ({part}) c" for part in parts)
+    inserted = batch.kept - batch.deletes + table.unknown_member
+    if plan.afresh and table.merge.any_order:
+        inserted = target.query(f"SELECT count(*) FROM ({changes}) c")[0][0]
+
+    numbered = table.surrogate_key and not plan.identity
+    _make_ready(target, plan, f"SELECT *, -1L AS surrogate FROM ({changes}) c")
+    if numbered:
+        changes = surrogate.with_keys(target, shape, changes, batch.kept)
+    if not plan.keeps_schema:
+        target.overwrite(_stored_form(target, shape, changes))
+        return inserted
+    merged = target.merge(_clauses(plan, staging, changes))
+    return inserted if plan.afresh else merged
+
+
+def _make_ready(target: Target, plan: Plan, changes: str) -> None:
     table = target.table
-    for name in (*table.business_key, *table.merge.sequence_by):
-        if name.lower() not in map(str.lower, types):
-            raise PipetreeError(
-                Code.MISSING_COLUMN, f"the batch has no column {name!r}.{did_you_mean(name, types)}"
-            )
-    values = [comparable(quote(name), types[name]) for name in sorted(types, key=str.lower)]
-    order = ", ".join(f"{each} DESC NULLS LAST" for each in [*map(quote, table.merge.sequence_by), *values])
-    rank = f"row_number() OVER (PARTITION BY {', '.join(map(quote, table.business_key))} ORDER BY {order})"
-    no_key = all_of(f"{quote(name)} IS NULL" for name in table.business_key)
-    ranked = target.engine.pin(batch.selectExpr("*", f"IF({no_key}, 0, {rank}) AS _pipetree_rank"))
-    figures = ranked.selectExpr(*(f"count_if(_pipetree_rank {test})" for test in ("= 0", "> 1", "= 1")))
-    null_keys, duplicates, kept = target.engine.collect(figures)[0]
-    notes += [
-        f"{n} {what} row(s) dropped" for n, what in ((null_keys, "NULL-key"), (duplicates, "duplicate")) if n
-    ]
-    return ranked.where("_pipetree_rank = 1").drop("_pipetree_rank"), kept
+    if plan.stored is None:
+        if table.surrogate_key or table.description:
+            target.overwrite(_stored_form(target, plan.shape, changes).where("false"))
+    else:
+        enable_types(target, plan.shape, plan.stored)
+        if plan.keeps_schema:
+            evolve(target, plan.shape, plan.stored)
+            if not plan.layout_is_recorded:
+                target.set_property(layout.KEY, "" if plan.afresh else layout.layout_of(table))
+    if table.description and table.description != target.detail.description:
+        target.execute(f"COMMENT ON TABLE {target.name} IS {literal(table.description)}")
 
 
-def _merge(target: Target, rows: DataFrame, types: dict[str, DataType], fresh: dict[str, str]) -> int:
-    table, spark = target.table, target.engine.spark
+def _stored_form(target: Target, shape: Shape, changes: str) -> DataFrame:
+    table = target.table
+    columns = [functions.col("surrogate").alias(table.surrogate_key)] if table.surrogate_key else []
+    for column in shape.columns:
+        metadata = {layout.KEY: layout.layout_of(table)} if column.name == "_execution_id" else {}
+        columns.append(functions.col(column.ref).alias(column.name, metadata=metadata))
+    return target.engine.spark.sql(changes).select(*columns)
 
-    def of(side: str, names: Any) -> list[str]:
-        return [f"{side}.{quote(name)}" for name in names]
 
-    def values(side: str) -> list[str]:
-        return [comparable(f"{side}.{quote(name)}", kind) for name, kind in types.items()]
+def _clauses(plan: Plan, staging: Staging, changes: str) -> str:
+    shape, surrogate_key = plan.shape, plan.shape.table.surrogate_key
+    values = {quote(column.name): f"s.{column.ref}" for column in shape.columns}
 
-    view = f"pipetree_{uuid.uuid4().hex}"
-    keys = same(of("s", table.business_key), of("t", table.business_key))
-    if table.strategy == "scd2":
-        keys += " AND t._is_current"
-    late = above(of("t", table.merge.sequence_by), of("s", table.merge.sequence_by))
-    joined = f"FROM {view} s LEFT JOIN {target.name} t ON {keys}"
-    changed = (
-        f"{joined} WHERE t._inserted_at IS NULL OR (NOT {late} AND NOT {same(values('s'), values('t'))})"
+    def insert(condition: str, key: str | None) -> str:
+        row = values | ({quote(surrogate_key): key} if surrogate_key and key else {})
+        action = f"INSERT ({', '.join(row)}) VALUES ({', '.join(row.values())})"
+        return f"WHEN NOT MATCHED AND s.op = {INSERT} AND {condition} THEN {action}"
+
+    located = all_of(
+        [
+            f"s.op <> {INSERT}",
+            *(f"t.{quote(column.name)} <=> s.{column.ref}" for column in shape.key),
+            *(f"t.{quote(column.name)} <=> s.was_{column.ref}" for column in staging.locator),
+        ]
     )
-    restamp = f"_updated_at = {fresh['_updated_at']}, _execution_id = {fresh['_execution_id']}"
-    rows.createOrReplaceTempView(view)
-    try:
-        if table.strategy == "scd1":
-            source = f"SELECT s.*, true AS _pipetree_match {changed}"
-            update = ", ".join(f"{quote(name)} = s.{quote(name)}" for name in types)
-        else:
-            if table.merge.sequence_by and target.engine.collect(
-                spark.sql(f"SELECT 1 {joined} WHERE {late} LIMIT 1")
-            ):
-                raise PipetreeError(Code.NOT_SUPPORTED, "a row is older than its key's latest version")
-            twice = "IF(t._inserted_at IS NULL, array(false), array(false, true))"
-            source = f"SELECT s.*, explode({twice}) AS _pipetree_match {changed}"
-            update = "_is_current = false, _valid_to = s._valid_from"
-        return target.merge(
-            f"USING ({source}) s ON s._pipetree_match AND {keys} "
-            f"WHEN MATCHED THEN UPDATE SET {update}, {restamp} "
-            f"WHEN NOT MATCHED THEN INSERT ({', '.join(map(quote, rows.columns))}) "
-            f"VALUES ({', '.join(of('s', rows.columns))})"
-        )
-    finally:
-        spark.catalog.dropTempView(view)
+    updates = ", ".join(
+        f"t.{quote(column.name)} = s.{column.ref}" for column in shape.columns if column not in shape.key
+    )
+    return f"""
+        USING ({changes}) s ON {located}
+        WHEN MATCHED AND s.op = {UPDATE} THEN UPDATE SET {updates}
+        WHEN MATCHED AND s.op = {DELETE} THEN DELETE
+        {insert(is_member(shape, "s"), "-1L") if plan.identity else ""}
+        {insert("true", None if plan.identity else "s.surrogate")}
+        {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if plan.afresh else ""}
+    """

@@ -1,5 +1,6 @@
 """A project and its warehouse, on the shared Spark session."""
 
+import json
 import threading
 import time
 
@@ -57,6 +58,11 @@ class Lake(Folder):
     def versions(self, fqn="t.a"):
         return len(list(self.location(fqn).glob("_delta_log/*.json")))
 
+    def metadata(self, fqn="t.a"):
+        commits = sorted(self.location(fqn).glob("_delta_log/*.json"))
+        actions = [json.loads(line) for commit in commits for line in commit.read_text().splitlines()]
+        return [action["metaData"] for action in actions if "metaData" in action][-1]
+
     def forget(self):
         """Leaves the session as a new process would find it. The tables are external, and stay."""
         for (database,) in self.spark.sql("SHOW DATABASES").collect():
@@ -79,7 +85,7 @@ class Intercepted(SparkAdapter):
 
     def _connect(self, project):
         engine = super()._connect(project)
-        for name in ("collect", "save", "merge"):
+        for name in ("collect", "save", "merge", "execute"):
             setattr(engine, name, self._wrapped(name, getattr(engine, name)))
         return engine
 

@@ -76,7 +76,9 @@ def test_a_storage_error_goes_by_its_own_status(link, expected):
 
 @pytest.mark.parametrize("name", ["a.b.Other", "org.apache.spark.sql.AnalysisException"])
 def test_only_storage_and_jdbc_errors_are_asked_for_their_codes(name):
-    assert java_chain(java_error(Link(name, status=503, sql_state="40001", error_code=7))) == [JavaLink(name, "")]
+    assert java_chain(java_error(Link(name, status=503, sql_state="40001", error_code=7))) == [
+        JavaLink(name, "")
+    ]
 
 
 def connect_error(kind, message, trace):

@@ -2,12 +2,13 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from pyspark.sql import DataFrame, Row, SparkSession
 
+from pipetree.adapters.engine import Detail
 from pipetree.merge.sql import literal, quote, table_name
 
 
@@ -59,8 +60,12 @@ class ClassicEngine:
     def collect(self, frame: DataFrame) -> list[Row]:
         return frame.collect()
 
-    def save(self, frame: DataFrame, fqn: str, mode: str, options: Mapping[str, str]) -> None:
-        writer = frame.write.format("delta").mode(mode).options(**options)
+    def save(
+        self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
+    ) -> None:
+        writer = frame.write.format("delta").mode("overwrite").options(**options)
+        if partition_by:
+            writer = writer.partitionBy(*partition_by)
         if self.exists(fqn):
             writer.saveAsTable(table_name(fqn))
         elif self._warehouse:
@@ -70,6 +75,17 @@ class ClassicEngine:
         else:
             self._create_schema(fqn)
             writer.saveAsTable(table_name(fqn))
+
+    def execute(self, fqn: str, statement: str) -> None:
+        self.spark.sql(statement).collect()
+
+    def detail(self, fqn: str) -> Detail:
+        (row,) = self.collect(self.spark.sql(f"DESCRIBE DETAIL {table_name(fqn)}"))
+        has_identity = "identityColumns" in row.tableFeatures
+        return Detail(row.properties, row.partitionColumns, row.description, has_identity)
+
+    def version(self, fqn: str) -> int:
+        return int(self.collect(self.spark.sql(f"DESCRIBE HISTORY {table_name(fqn)} LIMIT 1"))[0].version)
 
     def merge(self, fqn: str, statement: str) -> int:
         return int(self.spark.sql(statement).collect()[0]["num_affected_rows"])

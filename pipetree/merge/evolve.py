@@ -1,0 +1,40 @@
+"""Brings a stored table to its new shape, in commits that change no stored value."""
+
+from pyspark.sql import functions
+from pyspark.sql.types import StructType
+
+from pipetree.merge.shape import Shape
+from pipetree.merge.sql import ddl, quote
+from pipetree.merge.target import Target
+from pipetree.merge.types import convert
+
+# Delta turns these on by itself only for a new table.
+_FEATURES = {"timestamp_ntz": "delta.feature.timestampNtz", "variant": "delta.feature.variantType"}
+
+
+def enable_types(target: Target, shape: Shape, stored: StructType) -> None:
+    before = ddl(stored)
+    for word, feature in _FEATURES.items():
+        marks = [f" {word}", f"<{word}"]
+        wanted = any(mark in f" {ddl(column.kind)}" for column in shape.columns for mark in marks)
+        if wanted and not any(mark in before for mark in marks):
+            target.set_property(feature, "supported")
+
+
+def evolve(target: Target, shape: Shape, stored: StructType) -> None:
+    if widened := {column.name: column.kind for column in shape.columns if column.widens}:
+        # Delta's own type widening needs no rewrite, but would lock older readers out.
+        columns = (
+            functions.expr(
+                convert(quote(field.name), field.dataType, widened.get(field.name, field.dataType))
+            ).alias(field.name, metadata=field.metadata)
+            for field in stored
+        )
+        target.rewrite(target.stored().select(*columns))
+    added = [
+        f"{quote(column.name)} {ddl(column.kind)} AFTER {quote(before.name)}"
+        for before, column in zip(shape.columns, shape.columns[1:], strict=False)
+        if column.stored is None
+    ]
+    if added:
+        target.execute(f"ALTER TABLE {target.name} ADD COLUMNS ({', '.join(added)})")

@@ -1,0 +1,74 @@
+"""The settings that give a table's rows their meaning, kept with the table so that a change is noticed.
+
+They live in the metadata of `_execution_id`, since a schema changes in the same commit as the rows. A
+table that another tool wrote is examined once, and then gets them as a property.
+"""
+
+import json
+from typing import Any
+
+from pyspark.sql.types import StructType
+
+from pipetree.config.tables import Table
+from pipetree.errors import Code, PipetreeError
+from pipetree.merge import audit
+from pipetree.merge.shape import folded
+from pipetree.merge.sql import quote
+from pipetree.merge.target import Target
+
+KEY = "pipetree.layout"
+FORMAT = 1
+_REBUILD = "Change it back, or rebuild the table with --init"
+
+
+def layout_of(table: Table) -> str:
+    by_events = table.strategy == "scd2" and table.merge.any_order
+    settings = {
+        "format": FORMAT,
+        "strategy": table.strategy,
+        "business_key": sorted(map(folded, table.business_key)) if table.is_scd else [],
+        "any_order": table.merge.any_order,
+        "sequence_by": list(map(folded, table.merge.sequence_by)) if by_events else [],
+        "surrogate_key": table.surrogate_key and folded(table.surrogate_key),
+        "partition_by": [] if table.strategy == "replace" else list(map(folded, table.partition_by)),
+    }
+    return json.dumps(settings)
+
+
+def check_layout(target: Target, stored: StructType) -> bool:
+    """Refuses a table that was written under other settings. False if it has yet to record its own."""
+    wanted = json.loads(layout_of(target.table))
+    recorded = stored["_execution_id"].metadata.get(KEY) if "_execution_id" in stored.names else None
+    recorded = recorded or target.detail.properties.get(KEY)
+    found = json.loads(recorded) if recorded else _examine(target, stored)
+    if found.get("format", FORMAT) != FORMAT:
+        raise PipetreeError(Code.LAYOUT_CHANGED, "a newer pipetree wrote this table; upgrade this one")
+    for key in [key for key in found if found[key] != wanted[key]][:1]:
+        was, now = (json.dumps(each[key], ensure_ascii=False) for each in (found, wanted))
+        message = f"the table was written with `{key}: {was}`, but the pipeline file now has {now}"
+        raise PipetreeError(Code.LAYOUT_CHANGED, f"{message}. {_REBUILD}")
+    return bool(recorded)
+
+
+def _examine(target: Target, stored: StructType) -> dict[str, Any]:
+    """The settings that the table's columns betray."""
+    table, names = target.table, {name.lower() for name in stored.names}
+    if "_is_current" in names and "_execution_id" in names and table.strategy != "scd2":
+        return {"strategy": "scd2"}
+    if table.strategy == "replace":
+        return {}
+    needed = [*audit.COMMON, *(audit.HISTORY if table.strategy == "scd2" else ())]
+    needed += filter(None, [table.surrogate_key, *(table.business_key if table.is_scd else ())])
+    for name in needed:
+        if folded(name) not in names:
+            message = (
+                f"the stored table has no column {name!r}, so it was not written with this strategy and key"
+            )
+            raise PipetreeError(Code.LAYOUT_CHANGED, f"{message}. {_REBUILD}")
+    if table.is_scd:
+        key = ", ".join(quote(folded(name)) for name in table.business_key)
+        rows = target.name + (" WHERE _is_current" if table.strategy == "scd2" else "")
+        if target.query(f"SELECT 1 FROM {rows} GROUP BY {key} HAVING count(*) > 1 LIMIT 1"):
+            message = f"the stored table holds several rows for one value of `business_key` ({key})"
+            raise PipetreeError(Code.LAYOUT_CHANGED, f"{message}. {_REBUILD}")
+    return {"any_order": False, "partition_by": list(map(folded, target.detail.partition_by))}
