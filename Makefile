@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-fast lint soak soak-simulator mutants bench java
+.PHONY: demo test test-fast lint soak soak-simulator soak-merging mutants bench java
 
 demo: $(INSTALLED) java
 	@$(BIN)/python examples/shop/demo.py
@@ -17,10 +17,13 @@ test-fast: $(INSTALLED)
 	$(BIN)/coverage run -m pytest tests/unit tests/property
 	$(BIN)/coverage report
 
-soak: soak-simulator
+soak: soak-simulator soak-merging
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios $(SCENARIOS) $(SEED)
+
+soak-merging: $(INSTALLED) java
+	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'

@@ -1,0 +1,61 @@
+"""The engine against the model. `make soak` raises HISTORIES."""
+
+import os
+import random
+
+import pytest
+
+from tests.integration import histories
+from tests.integration.histories import RULES, TYPES
+from tests.integration.lake import Lake
+
+COUNT, SEED = int(os.environ.get("HISTORIES", 2000)), int(os.environ.get("HISTORIES_SEED", 0))
+
+
+@pytest.fixture(scope="module")
+def generated():
+    return histories.generate(COUNT, SEED)
+
+
+@pytest.fixture(scope="module")
+def loaded(spark, tmp_path_factory, generated):
+    lake = Lake(spark, tmp_path_factory.mktemp("model"))
+    ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items()})
+    lake.forget()
+    return lake, ids
+
+
+@pytest.mark.parametrize("name", RULES)
+def test_histories_agree_with_the_model(loaded, generated, name):
+    lake, ids = loaded
+    histories.check(lake, name, RULES[name], generated, ids)
+
+
+@pytest.mark.parametrize(("name", "other"), [("scd1", "scd1_hard"), ("scd2", "scd2_snapshot")])
+def test_the_comparison_can_fail(loaded, generated, name, other):
+    lake, ids = loaded
+    with pytest.raises(AssertionError, match="histories differ"):
+        histories.check(lake, name, RULES[other], generated, ids)
+
+
+def test_any_order_gives_one_table_however_events_are_shuffled_repeated_and_batched(lake, generated):
+    draw = random.Random(SEED)
+    events = [[dict.fromkeys(TYPES) | row for batch in history for row in batch] for history in generated]
+
+    def scattered(own):
+        sent, batches = own + draw.sample(own, len(own) // 2), [[], [], []]
+        for event in draw.sample(sent, len(sent)):
+            draw.choice(batches).append(event)
+        return batches
+
+    # In one table: each history at once under one key, and scattered under the next.
+    pairs = [history for own in events for history in ([own, [], []], scattered(own))]
+    names = ["scd1_any_order", "scd2_any_order"]
+    histories.load(lake, {name: (RULES[name], pairs) for name in names}, [list(TYPES)] * 3)
+    for name in names:
+        frame = lake.frame(f"t.{name}").drop("_inserted_at", "_updated_at", "_execution_id")
+        tables = [[], []]
+        for key, *values in frame.collect():
+            tables[key % 2].append(repr((key // 2, values)))
+        assert sorted(tables[0]) == sorted(tables[1])
+        assert len(tables[0]) > COUNT // 2
