@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-fast lint soak soak-simulator soak-merging mutants bench java
+.PHONY: demo test test-fast lint soak soak-simulator soak-merging mutants bench schema java
 
 demo: $(INSTALLED) java
 	@$(BIN)/python examples/shop/demo.py
@@ -31,6 +31,10 @@ mutants: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/simulate.py
+	$(BIN)/python benchmarks/plan.py
+
+schema: $(INSTALLED)
+	$(BIN)/python -m pipetree.config.schema > pipetree/config/pipeline.schema.json
 
 # mypy takes a package's name from its folder, so it sees fakes/ through a link under the import name.
 lint: $(INSTALLED)

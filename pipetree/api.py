@@ -1,7 +1,7 @@
 """`run_pipeline`: from a pipeline file to a digest."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
@@ -32,11 +32,13 @@ def run_pipeline(
     max_workers: int = 4,
     retry_policy: RetryPolicy | None = None,
     select: Texts = None,
+    exclude: Texts = None,
     tags: Texts = None,
     exclude_tags: Texts = None,
     with_dependents: bool = False,
     with_ancestors: bool = False,
     init: bool = False,
+    vars: Mapping[str, object] | None = None,
     warehouse: PathLike | None = None,
     observer: Observer | None = None,
     runtime: Runtime | None = None,
@@ -46,9 +48,10 @@ def run_pipeline(
     `docs/python.md` describes each keyword.
     """
     _check_arguments(max_workers, execution_id)
-    project = config if isinstance(config, Project) else load_project(config, warehouse=warehouse)
+    project = config if isinstance(config, Project) else load_project(config, warehouse=warehouse, vars=vars)
     selection = Selection(
         select=None if select is None else _texts(select),
+        exclude=_texts(exclude),
         tags=_texts(tags),
         exclude_tags=_texts(exclude_tags),
         with_dependents=with_dependents,
@@ -69,7 +72,7 @@ def run_pipeline(
 
 def tables_to_run(project: Project, selection: Selection) -> frozenset[str]:
     tables = frozenset(select_tables(project, selection))
-    if (selection.select or selection.tags) and not selection.with_dependents:
+    if (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
         log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
     return tables
 
@@ -85,6 +88,7 @@ def run_tables(
     init: bool = False,
     observer: Observer | None = None,
     runtime: Runtime | None = None,
+    check_schemas: bool = False,
 ) -> Digest:
     if init:
         _check_init(project, tables)
@@ -94,6 +98,10 @@ def run_tables(
     )
     runtime = runtime or ThreadRuntime()
     with opened(default_adapter() if adapter is None else adapter, project) as adapter:
+        if check_schemas:
+            _call_if_present(
+                adapter, "check_schemas", [fqn for fqn in project.tree.order if fqn in tables], init=init
+            )
         stamp = stamp_of(runtime.now())
         run = Run(
             project=project,
@@ -141,9 +149,9 @@ def _check_init(project: Project, tables: frozenset[str]) -> None:
             log.warning(message, table.fqn, some_of(sorted(left)))
 
 
-def _call_if_present(adapter: Adapter, method: str, *arguments: object) -> None:
+def _call_if_present(adapter: Adapter, method: str, *arguments: object, **keywords: object) -> None:
     if hasattr(adapter, method):
-        getattr(adapter, method)(*arguments)
+        getattr(adapter, method)(*arguments, **keywords)
 
 
 def _check_arguments(max_workers: int, execution_id: int | None) -> None:

@@ -2,14 +2,18 @@
 
 import click
 
+from pipetree.cli.describe import compile_, graph, ls, plan
+from pipetree.cli.init import init
 from pipetree.cli.run import run
 from pipetree.cli.show import show
 from pipetree.cli.simulate import simulate
+from pipetree.cli.test import check_stored
 from pipetree.cli.validate import validate
 
 
 @click.group(
-    commands=[run, show, simulate, validate], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[check_stored, compile_, graph, init, ls, plan, run, show, simulate, validate],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pipetree", message="pipetree %(version)s")
 def main() -> None:

@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
+import re
 from collections.abc import Callable
 from dataclasses import fields
 from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
+from pipetree.cli.completion import atoms, table_names, tag_names
+from pipetree.config.pipeline import EngineType
+from pipetree.config.variables import NAME
 from pipetree.graph.project import Project, load_project
 from pipetree.graph.selection import Selection
 
@@ -21,23 +25,38 @@ def _with_options(command: Command, *options: Callable[[Command], Command]) -> C
     return command
 
 
+def _variables(context: click.Context, parameter: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    for pair in pairs:
+        if not re.match(rf"{NAME}=", pair):
+            raise click.BadParameter(f"{pair!r} is not NAME=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
 def project_options(command: Command) -> Command:
     """Hands the command `load`, to be called where a refusal can be shown."""
 
     @wraps(command)
-    def with_load(config: Path, warehouse: str | None, **others: Any) -> Any:
-        return command(load=partial(load_project, config, warehouse=warehouse), **others)
+    def with_load(
+        config: Path, warehouse: str | None, engine: str | None, var: dict[str, str], **others: Any
+    ) -> Any:
+        return command(
+            load=partial(load_project, config, warehouse=warehouse, engine=engine, vars=var), **others
+        )
 
     return _with_options(
         with_load,
         click.option(
             "--config",
+            "--file",
+            "config",
             type=click.Path(exists=True, dir_okay=False, path_type=Path),
             default="pipeline.yaml",
             show_default=True,
             help="The pipeline file.",
         ),
+        click.option("--engine", type=click.Choice(get_args(EngineType)), help="Overrides the file."),
         click.option("--warehouse", metavar="DIR", help="Where the tables are stored; overrides the file."),
+        click.option("--var", metavar="K=V", multiple=True, callback=_variables, help="Sets a variable."),
     )
 
 
@@ -46,18 +65,36 @@ def selection_options(command: Command) -> Command:
 
     @wraps(command)
     def with_selection(**options: Any) -> Any:
+        ways = {"flows": "a NAME", "select": "--select", "nodes": "--node", "everything": "--all"}
+        if len(used := [way for key, way in ways.items() if options.get(key)]) > 1:
+            raise click.UsageError(f"{' and '.join(used)} exclude one another")
         given = {field.name: value for field in fields(Selection) if (value := options.pop(field.name, None))}
         return command(selection=Selection(**given), **options)
 
+    expression = partial(click.option, metavar="EXPR", multiple=True, shell_complete=atoms)
+    tag = partial(click.option, metavar="T", multiple=True, shell_complete=tag_names)
     return _with_options(
         with_selection,
-        click.option("--select", metavar="EXPR", multiple=True, help="Only these tables: a,b."),
-        click.option("--tag", "tags", metavar="T", multiple=True, help="Keep tables with one of these tags."),
+        expression(
+            "--select", help="Names, patterns, tag:T or source:S, with + for ancestors or descendants."
+        ),
+        expression(
+            "--node", "nodes", metavar="NAME", shell_complete=table_names, help="This table and all it reads."
+        ),
+        tag("--tag", "tags", help="Keep tables with one of these tags."),
         click.option("--with-dependents", is_flag=True, help="Add everything downstream."),
         click.option("--with-ancestors", is_flag=True, help="Add everything upstream."),
-        click.option(
-            "--exclude-tag", "exclude_tags", metavar="T", multiple=True, help="Remove tables with this tag."
-        ),
+        expression("--exclude", help="Remove these tables."),
+        tag("--exclude-tag", "exclude_tags", help="Remove tables with this tag."),
+    )
+
+
+def run_selection_options(command: Command) -> Command:
+    """Hands the command a `selection`, and `everything`."""
+    return _with_options(
+        selection_options(command),
+        click.argument("flows", metavar="[NAME]...", nargs=-1, shell_complete=table_names),
+        click.option("--all", "everything", is_flag=True, help="Every table."),
     )
 
 

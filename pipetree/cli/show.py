@@ -3,6 +3,7 @@
 import click
 
 from pipetree.api import default_adapter, opened
+from pipetree.cli.completion import table_names
 from pipetree.cli.options import Load, project_options, verbose_option
 from pipetree.cli.output import command_output
 from pipetree.graph.selection import table_named
@@ -10,7 +11,7 @@ from pipetree.report.text import brief, columns
 
 
 @click.command()
-@click.argument("table")
+@click.argument("table", shell_complete=table_names)
 @project_options
 @click.option(
     "--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Rows to print."
@@ -20,7 +21,10 @@ def show(table: str, load: Load, limit: int, verbose: bool) -> None:
     """Print rows of a stored table."""
     with command_output(verbose=verbose) as output:
         project = load()
-        declared = project.pipeline.tables[table_named(project, table)]
+        tables = project.pipeline.tables
+        quarantines = [each.quarantine for each in tables.values() if each.quarantine]
+        named = [each for each in quarantines if table.lower() in (each.fqn.lower(), each.name.lower())]
+        declared = named[0] if len(named) == 1 else tables[table_named(project, table)]
         with opened(default_adapter(), project) as adapter:
             header, *rows = adapter.sample(declared, limit + 1)
         cells = [["NULL" if cell is None else brief(cell, width=80) for cell in row] for row in rows[:limit]]

@@ -154,6 +154,9 @@ def _replay(seed: int) -> str:
         given = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
         if given and name not in ("runs", "seed", "trace", "as_json"):
             value = context.params[name]
+            value = (
+                tuple(f"{key}={text}" for key, text in value.items()) if isinstance(value, dict) else value
+            )
             for each in value if isinstance(value, tuple) else [value]:
                 words += [parameter.opts[0]] if each is True else [parameter.opts[0], str(each)]
     return shlex.join([*words, "--seed", str(seed), "--runs", "1", "--trace"])

@@ -1,14 +1,32 @@
 """`pipetree validate`."""
 
+from collections import Counter
+
 import click
 
-from pipetree.cli.options import Load, project_options
+from pipetree.api import default_adapter, opened
+from pipetree.cli.options import Load, project_options, verbose_option
 from pipetree.cli.output import command_output
+from pipetree.report.text import columns
 
 
 @click.command()
 @project_options
-def validate(load: Load) -> None:
+@click.option(
+    "--schemas", is_flag=True, help="Also resolve every table's columns on the engine. Writes nothing."
+)
+@click.option("--list-tags", is_flag=True, help="Count the tables of each tag.")
+@verbose_option
+def validate(load: Load, schemas: bool, list_tags: bool, verbose: bool) -> None:
     """Check the pipeline file and its tree."""
-    with command_output() as output:
-        output.result(f"The pipeline is valid: {len(load().pipeline.tables)} table(s)")
+    with command_output(verbose=verbose) as output:
+        project = load()
+        tables = project.pipeline.tables
+        if schemas:
+            with opened(default_adapter(), project) as adapter:
+                adapter.check_schemas(project.tree.order)
+        output.result(f"The pipeline is valid: {len(tables)} table(s)")
+        if list_tags:
+            counts = sorted(Counter(tag for table in tables.values() for tag in table.tags).items())
+            rows = [("tag", "tables"), *((tag, str(count)) for tag, count in counts)]
+            output.result(columns(rows, right=[1]) if counts else "No table has a tag.")

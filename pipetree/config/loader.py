@@ -1,7 +1,9 @@
 """A parsed document to a `Pipeline`. Problems are recorded on the document, so all come in one go."""
 
 import difflib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pipetree.config.document import Document, KeyPath
@@ -11,15 +13,18 @@ from pipetree.config.pipeline import Defaults, Engine, Pipeline
 from pipetree.config.systems import SYSTEM_TYPES, System
 from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
 from pipetree.config.validation import NOT_BUILT_YET, build, describe, warn_unknown
+from pipetree.config.variables import NAME, Variables
 from pipetree.errors import Code, PipetreeError, did_you_mean
 
 MAX_TABLES = 20_000
 
-_SECTIONS = ["engine", "defaults", "systems"]
+_SECTIONS = ["engine", "vars", "defaults", "systems"]
 _INHERITED = ("schema_policy", "allow_init")
 
 
-def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[Pipeline, list[str]]:
+def load_pipeline(
+    document: Document, *, engine_keys: Mapping[str, str] = {}, given_vars: Mapping[str, str] = {}
+) -> tuple[Pipeline, list[str]]:
     """The pipeline with its valid tables, and the fqns of the tables that were too broken to keep."""
     if not isinstance(document.root, dict):
         message = f"expected a mapping of layers and their tables, found {describe(document.root)}"
@@ -30,13 +35,16 @@ def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[
         if key not in _SECTIONS:
             _unknown_section(document, key, sections[key])
 
-    engine = build(document, Engine, ("engine",), sections.get("engine")) or Engine()
-    if warehouse is not None:
-        engine = engine.model_copy(update={"warehouse": warehouse})
+    declared_vars = _vars(document, sections.get("vars"))
+    variables = Variables(document, {**declared_vars, **given_vars})
+    engine = build(document, Engine, ("engine",), variables.in_value(sections.get("engine"), ("engine",)))
+    engine = (engine or Engine()).model_copy(update=engine_keys)
     defaults = build(document, Defaults, ("defaults",), sections.get("defaults"), lenient=True) or Defaults()
     declared_systems = _mapping(document, ("systems",), sections.get("systems"))
     systems = {
-        name: system for name, data in declared_systems.items() if (system := _system(document, name, data))
+        name: system
+        for name, data in declared_systems.items()
+        if (system := _system(document, name, variables.in_value(data, ("systems", name))))
     }
     tables, broken = _tables(document, layers, defaults)
     for table in tables.values():
@@ -44,8 +52,48 @@ def load_pipeline(document: Document, *, warehouse: str | None = None) -> tuple[
             hint = did_you_mean(table.source.system, declared_systems, or_list=True)
             message = f"no system is named {table.source.system!r}.{hint}"
             document.error(Code.UNKNOWN_SYSTEM, (*table.keys, "source", "system"), message)
-    logic = dict(_logic(document, tables))
-    return Pipeline(document.path.absolute().parent, engine, defaults, systems, tables, logic), broken
+    tables = {fqn: _filled(document, table, variables) for fqn, table in tables.items()}
+    logic = dict(_logic(document, tables, variables))
+    in_python = "".join(each.text for each in logic.values() if not each.is_sql)
+    for name in given_vars.keys() - declared_vars.keys() - variables.used:
+        if name not in in_python:
+            message = (
+                f"the variable {name!r} is neither declared nor used.{did_you_mean(name, declared_vars)}"
+            )
+            document.warn(Code.UNKNOWN_VARIABLE, ("vars",), message)
+    base_dir = document.path.absolute().parent
+    return Pipeline(base_dir, engine, defaults, systems, tables, logic, dict(variables.values)), broken
+
+
+def _vars(document: Document, declared: Any) -> dict[str, str]:
+    values = {}
+    for name, value in _mapping(document, ("vars",), declared).items():
+        if not re.fullmatch(NAME, name):
+            document.error(
+                Code.INVALID_VALUE, ("vars", name), "a variable's name is letters, digits, _ and -"
+            )
+        elif not isinstance(value, str):
+            document.error(Code.INVALID_VALUE, ("vars", name), f"expected text, found {describe(value)}")
+        values[name] = str(value)
+    return values
+
+
+def _filled(document: Document, table: Table, variables: Variables) -> Table:
+    """With the variables filled into its SQL conditions."""
+
+    def fill(sql: str | None, *keys: str | int) -> str | None:
+        return sql and variables.in_sql(sql, lambda line: document.place((*table.keys, *keys)))
+
+    update: dict[str, Any] = {}
+    if table.merge.delete_when:
+        condition = fill(table.merge.delete_when, "merge", "delete_when")
+        update["merge"] = table.merge.model_copy(update={"delete_when": condition})
+    if table.checks:
+        update["checks"] = tuple(
+            check.model_copy(update={"expect": fill(check.expect, "checks", index, "expect")})
+            for index, check in enumerate(table.checks)
+        )
+    return table.model_copy(update=update) if update else table
 
 
 def _is_layer(key: str, value: Any) -> bool:
@@ -116,6 +164,11 @@ def _tables(
         elif (first := by_lower.setdefault(table.fqn.lower(), table)) is not table:
             message = f"{table.fqn} is already declared on line {document.line(first.keys)}"
             document.error(Code.DUPLICATE_TABLE, table.keys, message)
+    for table in by_lower.values():
+        if table.quarantine and (taken := by_lower.get(table.quarantine.fqn.lower())):
+            document.error(
+                Code.DUPLICATE_TABLE, taken.keys, f"this is the name of the quarantine of {table.fqn}"
+            )
     return {table.fqn: table for table in by_lower.values()}, broken
 
 
@@ -154,12 +207,16 @@ def _table(document: Document, layer: str, name: str, data: Any, defaults: Defau
     return Table.model_construct(**values, fqn=fqn, name=name, layer=layer)
 
 
-def _logic(document: Document, tables: dict[str, Table]) -> Iterator[tuple[str, Logic]]:
+def _logic(document: Document, tables: dict[str, Table], variables: Variables) -> Iterator[tuple[str, Logic]]:
     for table in tables.values():
         if table.logic:
             try:
-                yield table.fqn, read_logic(document.path.parent / table.logic)
+                logic = read_logic(document.path.parent / table.logic)
             except PipetreeError as error:
                 problem = error.problems[0]
                 message = f"{problem.place}: {problem.message}" if problem.place else problem.message
                 document.error(error.code, (*table.keys, "logic"), message)
+                continue
+            if logic.is_sql:
+                logic = replace(logic, text=variables.in_sql(logic.text, logic.place))
+            yield table.fqn, logic

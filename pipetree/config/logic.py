@@ -19,6 +19,9 @@ class Logic:
     def is_sql(self) -> bool:
         return self.path.suffix.lower() == ".sql"
 
+    def place(self, line: int) -> str:
+        return f"{self.path}:{line}"
+
 
 def read_logic(path: Path) -> Logic:
     def refusal(cause: str) -> PipetreeError:

@@ -1,6 +1,6 @@
 """A whole pipeline file, loaded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,9 +11,11 @@ from pipetree.config.logic import Logic
 from pipetree.config.systems import System
 from pipetree.config.tables import SchemaPolicy, Table
 
+EngineType = Literal["spark"]
+
 
 class Engine(Model):
-    type: Literal["spark"] = "spark"
+    type: EngineType = "spark"
     warehouse: Text | None = None
     packages: tuple[Text, ...] = ()
     conf: dict[str, str] = Field(default_factory=dict)
@@ -29,6 +31,7 @@ class Retry(Model):
 class Defaults(Model):
     schema_policy: SchemaPolicy = "evolve"
     allow_init: bool = True
+    require_selection: bool = False
     retry: Retry = Field(default_factory=Retry)
     system_columns: Any = None
 
@@ -42,10 +45,15 @@ class Pipeline:
     systems: dict[str, System]
     tables: dict[str, Table]
     logic: dict[str, Logic]
+    vars: dict[str, str] = field(default_factory=dict)
 
     def locate(self, path: str) -> str:
         """A path from the file as an absolute path, or a URL as it is."""
         return path if is_url(path) else str(self.base_dir / Path(path).expanduser())
+
+    def quarantines(self) -> dict[str, str]:
+        """Each quarantine table's fqn, with that of the table that writes it."""
+        return {table.quarantine.fqn: fqn for fqn, table in self.tables.items() if table.quarantine}
 
     @property
     def warehouse(self) -> str:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from pipetree.config.checks import Check
 from pipetree.config.document import KeyPath
 from pipetree.config.fields import Columns, Model, Name, Tags, Text, as_list
 
@@ -46,6 +47,7 @@ class TableKeys(Model):
     partition_by: Columns = ()
     description: str | None = None
     allow_init: bool = True
+    checks: tuple[Check, ...] = ()
 
     @property
     def is_scd(self) -> bool:
@@ -58,6 +60,16 @@ class Table(TableKeys):
     fqn: str
     name: str
     layer: str
+    is_quarantine: bool = False
+
+    @property
+    def quarantine(self) -> "Table | None":
+        if not any(check.on_fail == "quarantine" for check in self.checks):
+            return None
+        fqn, name = f"{self.fqn}_quarantine", f"{self.name}_quarantine"
+        return Table(
+            fqn=fqn, name=name, layer=self.layer, source=self.source, strategy="append", is_quarantine=True
+        )
 
     @property
     def keys(self) -> KeyPath:

@@ -12,15 +12,12 @@ M = TypeVar("M", bound=BaseModel)
 
 NOT_BUILT_YET = frozenset(
     [
-        "require_selection",
         "options",
         "columns",
         "master",
         "remote",
-        "vars",
         "notifications",
         "timeout",
-        "checks",
         "watermark",
     ]
 )
@@ -56,6 +53,8 @@ def build(document: Document, model: type[M], keys: KeyPath, data: Any, *, lenie
     except ValidationError as error:
         findings = {_within(data, found): found for found in error.errors(include_url=False)}
         for path, found in findings.items():
+            if found["type"] == "too_short" and found["input"]:
+                continue  # Its items are wrong, and each has a finding of its own.
             code, message = _word(model, path, found)
             document.error(code, (*keys, *path), message)
         return None
@@ -97,6 +96,8 @@ def _word(model: type[BaseModel], path: KeyPath, found: ErrorDetails) -> tuple[C
         choices = found["ctx"]["expected"]
         hint = did_you_mean(str(value), choices.split("'")[1::2]) if isinstance(value, str) else ""
         return Code.INVALID_VALUE, f"expected {choices}, found {describe(value)}.{hint}"
+    if kind == "too_short":
+        return Code.INVALID_VALUE, "the list is empty"
     if kind in _WANTED:
         return Code.INVALID_VALUE, f"expected {_WANTED[kind]}, found {describe(value)}"
     return Code.INVALID_VALUE, f"{found['msg'].replace('Input', 'the value')}; found {describe(value)}"

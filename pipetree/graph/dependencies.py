@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.logic import Logic
+from pipetree.config.pipeline import Pipeline
 from pipetree.config.tables import Table
 from pipetree.errors import Code, Problem
 from pipetree.graph.names import Names
@@ -11,9 +12,11 @@ from pipetree.graph.python_reads import python_reads
 from pipetree.graph.sql_reads import sql_reads
 
 
-def find_parents(document: Document, table: Table, logic: Logic | None, names: Names) -> list[str]:
+def find_parents(document: Document, pipeline: Pipeline, table: Table, names: Names) -> list[str]:
     """Records on `document` what is wrong or doubtful. A table is never its own parent."""
-    read, unclear = _read_by(logic, table, names) if logic else ([], [])
+    logic = pipeline.logic.get(table.fqn)
+    read, unclear = _read_by(logic, table, names, pipeline.vars) if logic else ([], [])
+    referenced = [check.references.table for check in table.checks if check.references]
     if isinstance(table.depends_on, tuple):
         keys = (*table.keys, "depends_on")
         parents = [
@@ -21,13 +24,25 @@ def find_parents(document: Document, table: Table, logic: Logic | None, names: N
             for index, name in enumerate(table.depends_on)
             for parent in _declared(document, (*keys, index), name, names)
         ]
-        for omitted in [fqn for fqn in read if fqn not in parents and fqn != table.fqn]:
+        for omitted in [fqn for fqn in read if fqn not in parents + referenced and fqn != table.fqn]:
             message = f"{table.logic} reads {omitted}, which this list omits, so it may be read too early"
             document.warn(Code.DEPENDENCY_OMITTED, keys, message)
     else:
         parents = read
         (document.problems if table.depends_on == "auto" else document.warnings).extend(unclear)
-    return [parent for parent in dict.fromkeys(parents) if parent != table.fqn]
+    return [parent for parent in dict.fromkeys(parents + referenced) if parent != table.fqn]
+
+
+def with_references_resolved(document: Document, table: Table, names: Names) -> Table:
+    checks = list(table.checks)
+    for index, check in enumerate(checks):
+        if references := check.references:
+            keys = (*table.keys, "checks", index, "references", "table")
+            for fqn in _declared(document, keys, references.table, names):
+                checks[index] = check.model_copy(
+                    update={"references": references.model_copy(update={"table": fqn})}
+                )
+    return table.model_copy(update={"checks": tuple(checks)}) if checks else table
 
 
 def _declared(document: Document, keys: KeyPath, name: str, names: Names) -> Iterator[str]:
@@ -40,11 +55,13 @@ def _declared(document: Document, keys: KeyPath, name: str, names: Names) -> Ite
         document.error(Code.UNKNOWN_DEPENDENCY, keys, f"no table is named {name!r}.{names.hint(name)}")
 
 
-def _read_by(logic: Logic, table: Table, names: Names) -> tuple[list[str], list[Problem]]:
-    reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text)
+def _read_by(
+    logic: Logic, table: Table, names: Names, variables: dict[str, str]
+) -> tuple[list[str], list[Problem]]:
+    reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text, variables)
     remedy = f"List the parents of {table.fqn} in `depends_on`"
     unclear = [
-        Problem(Code.DEPENDENCIES_UNREADABLE, f"{reason}. {remedy}", f"{logic.path}:{line}")
+        Problem(Code.DEPENDENCIES_UNREADABLE, f"{reason}. {remedy}", logic.place(line))
         for line, reason in reads.unreadable
     ]
     parents = []
@@ -52,7 +69,7 @@ def _read_by(logic: Logic, table: Table, names: Names) -> tuple[list[str], list[
         found = names.matching(name)
         if len(found) > 1:
             message = f"{name!r} could be {' or '.join(found)}. {remedy}, or add the schema"
-            unclear.append(Problem(Code.AMBIGUOUS_DEPENDENCY, message, f"{logic.path}:{line}"))
+            unclear.append(Problem(Code.AMBIGUOUS_DEPENDENCY, message, logic.place(line)))
         else:
             parents += found
     return list(dict.fromkeys(parents)), unclear

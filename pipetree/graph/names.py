@@ -1,17 +1,18 @@
 """Finds tables by the names that people write."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pipetree.errors import did_you_mean
 
 
 class Names:
-    def __init__(self, fqns: Iterable[str]) -> None:
+    def __init__(self, fqns: Iterable[str], aliases: Mapping[str, str] = {}) -> None:
         self._fqns = list(fqns)
         self._index: dict[str, list[str]] = {}
         for fqn in self._fqns:
             for name in (fqn, fqn.rpartition(".")[2]):
                 self._index.setdefault(name.lower(), []).append(fqn)
+        self._index |= {alias.lower(): [fqn] for alias, fqn in aliases.items()}
         self._hints_left = 20
 
     def matching(self, name: str) -> list[str]:

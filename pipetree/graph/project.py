@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pipetree.config.document import read_document
 from pipetree.config.loader import load_pipeline
 from pipetree.config.pipeline import Pipeline, is_url
 from pipetree.errors import refuse_if_any
-from pipetree.graph.dependencies import find_parents
+from pipetree.graph.dependencies import find_parents, with_references_resolved
 from pipetree.graph.names import Names
 from pipetree.graph.tree import CycleError, Tree
 
@@ -24,17 +25,28 @@ class Project:
     tree: Tree
 
 
-def load_project(path: PathLike, *, warehouse: PathLike | None = None) -> Project:
+def load_project(
+    path: PathLike,
+    *,
+    warehouse: PathLike | None = None,
+    engine: str | None = None,
+    vars: Mapping[str, object] | None = None,
+) -> Project:
     """Logs the file's warnings, and raises `PipetreeError` with all of its problems."""
     document = read_document(Path(path))
-    pipeline, broken = load_pipeline(document, warehouse=_from_working_directory(warehouse))
+    overrides = {"warehouse": _from_working_directory(warehouse), "type": engine}
+    pipeline, broken = load_pipeline(
+        document,
+        engine_keys={key: value for key, value in overrides.items() if value is not None},
+        given_vars={name: str(value) for name, value in (vars or {}).items()},
+    )
     # Broken tables keep their names, so that one mistake isn't reported again by each child.
-    names = Names(dict.fromkeys([*pipeline.tables, *broken]))
+    names = Names(dict.fromkeys([*pipeline.tables, *broken]), pipeline.quarantines())
+    for fqn, table in pipeline.tables.items():
+        pipeline.tables[fqn] = with_references_resolved(document, table, names)
     parents = {
         fqn: tuple(
-            parent
-            for parent in find_parents(document, table, pipeline.logic.get(fqn), names)
-            if parent in pipeline.tables
+            parent for parent in find_parents(document, pipeline, table, names) if parent in pipeline.tables
         )
         for fqn, table in pipeline.tables.items()
     }

@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections import Counter
+from collections.abc import Mapping
 
 from pipetree.graph.reads import Reads
 from pipetree.graph.sql_reads import sql_reads
@@ -11,21 +12,24 @@ _MAX_TEXT = 1_000_000
 _VIEW_MAKERS = ("createOrReplaceTempView", "createTempView", "registerTempTable")
 
 
-def python_reads(source: str) -> Reads:
+def python_reads(source: str, variables: Mapping[str, str] = {}) -> Reads:
     reads = Reads()
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
-        _Reader(module, reads).read()
+        _Reader(module, reads, variables).read()
     except SyntaxError as error:
         reads.unreadable.append((error.lineno or 1, f"the Python does not parse: {error.msg}"))
+    except ValueError as error:
+        reads.unreadable.append((1, f"the Python does not parse: {error}"))
     except (RecursionError, MemoryError):
         reads.unreadable.append((1, "the Python is nested too deeply to read"))
     return reads
 
 
 class _Reader:
-    def __init__(self, module: ast.Module, reads: Reads) -> None:
+    def __init__(self, module: ast.Module, reads: Reads, variables: Mapping[str, str]) -> None:
+        self._variables = variables
         self._module = module
         self._reads = reads
         self._constants: dict[str, str] = {}
@@ -89,6 +93,8 @@ class _Reader:
                 return str(value)
             case ast.Name(id=name):
                 return self._constants.get(name)
+            case ast.Subscript(value=ast.Name(id="vars"), slice=ast.Constant(value=str() as name)):
+                return self._variables.get(name)
             case ast.FormattedValue(value=value, conversion=-1, format_spec=None):
                 return self._text(value)
             case ast.JoinedStr(values=parts):

@@ -1,10 +1,19 @@
-"""Which tables a command works on."""
+"""Which tables a command works on, and why."""
 
+import logging
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from pipetree.errors import Code, PipetreeError, did_you_mean
-from pipetree.graph.names import Names
+from pipetree.errors import Code, PipetreeError, some_of
+from pipetree.graph.matching import Matcher
 from pipetree.graph.project import Project
+from pipetree.graph.selectors import Atom, Group, parse
+
+log = logging.getLogger(__name__)
+
+Reasons = dict[str, str]
+"""Tables, each with why it is in: one of `_REASONS`."""
+_REASONS = ("target", "tag", "dependent", "dependency")
 
 
 @dataclass(frozen=True)
@@ -14,42 +23,136 @@ class Selection:
     exclude_tags: tuple[str, ...] = ()
     with_dependents: bool = False
     with_ancestors: bool = False
+    exclude: tuple[str, ...] = ()
+    nodes: tuple[str, ...] = ()
+    flows: tuple[str, ...] = ()
 
 
-def select_tables(project: Project, selection: Selection) -> set[str]:
-    tables = project.pipeline.tables
-    names = Names(tables)
-    chosen = set(tables)
-    if selection.select is not None:
-        chosen = {_named(names, name) for name in _split(selection.select)}
+def select_tables(project: Project, selection: Selection) -> Reasons:
+    tree, evaluator = project.tree, _Evaluator(project)
+    chosen = evaluator.named(selection)
     if selection.tags:
-        known = sorted({tag for table in tables.values() for tag in table.tags})
-        for tag in _split(selection.tags):
-            if tag not in known:
-                raise PipetreeError(Code.NO_MATCH, f"no table has the tag {tag!r}.{did_you_mean(tag, known)}")
-        chosen = {fqn for fqn in chosen if set(tables[fqn].tags) & set(_split(selection.tags))}
+        tagged = {fqn for atom in _tag_atoms(selection.tags) for fqn in evaluator.atom(atom)}
+        narrowed = selection.select or selection.nodes or selection.flows
+        chosen = {fqn: why if narrowed else "tag" for fqn, why in chosen.items() if fqn in tagged}
+        if not chosen:
+            raise PipetreeError(Code.EMPTY_SELECTION, "none of the named tables has one of the given tags")
     if selection.with_dependents:
-        chosen = project.tree.with_descendants(chosen)
+        chosen = dict.fromkeys(tree.with_descendants(chosen), "dependent") | chosen
     if selection.with_ancestors:
-        chosen = project.tree.with_ancestors(chosen)
-    chosen = {fqn for fqn in chosen if not set(tables[fqn].tags) & set(_split(selection.exclude_tags))}
-    if not chosen:
-        raise PipetreeError(Code.EMPTY_SELECTION, "the selection is empty")
-    return chosen
+        chosen = dict.fromkeys(tree.with_ancestors(chosen), "dependency") | chosen
+    tags = [(atom,) for atom in _tag_atoms(selection.exclude_tags)]
+    excluded = {fqn for group in parse(selection.exclude) + tags for fqn in evaluator.excluded(group)}
+    if not chosen.keys() - excluded:
+        raise PipetreeError(Code.EMPTY_SELECTION, "the selection is empty once the exclusions are removed")
+    return {fqn: chosen[fqn] for fqn in tree.order if fqn in chosen and fqn not in excluded}
 
 
 def table_named(project: Project, name: str) -> str:
-    return _named(Names(project.pipeline.tables), name)
+    return Matcher(project).named(name)
 
 
-def _split(values: tuple[str, ...]) -> list[str]:
-    return [part for value in values for part in value.replace(",", " ").split()]
+def check_selection_given(project: Project, selection: Selection) -> None:
+    """For `defaults.require_selection`."""
+    given = selection.select or selection.tags or selection.nodes or selection.flows
+    if project.pipeline.defaults.require_selection and not given and len(project.tree.flows()) > 1:
+        message = "`defaults.require_selection` is on: name a flow, or pass --all."
+        raise PipetreeError(Code.SELECTION_REQUIRED, f"{message} {_flows(project)}")
 
 
-def _named(names: Names, name: str) -> str:
-    found = names.matching(name)
-    if not found:
-        raise PipetreeError(Code.NO_MATCH, f"no table is named {name!r}.{names.hint(name)}")
-    if len(found) > 1:
-        raise PipetreeError(Code.AMBIGUOUS_NAME, f"{name!r} could be {' or '.join(found)}; name one")
-    return found[0]
+class _Evaluator:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._matcher = Matcher(project)
+
+    def named(self, selection: Selection) -> Reasons:
+        if selection.flows:
+            return _union(self._grown({self._flow(name) for name in selection.flows}, "target", True, True))
+        if selection.nodes:
+            return _union(self._grown(set(map(self._matcher.named, selection.nodes)), "target", True, False))
+        if selection.select is None:
+            return dict.fromkeys(self._project.tree.order, "target")
+        if not selection.select or not all(map(str.strip, selection.select)):
+            raise PipetreeError(
+                Code.EMPTY_SELECTION, "a selection is empty; leave it out to take every table"
+            )
+        return _union(map(self._selected, parse(selection.select)))
+
+    def atom(self, atom: Atom) -> Reasons:
+        why = "tag" if atom.method == "tag" else "target"
+        return _union(self._grown(self._matcher.matches(atom), why, atom.ancestors, atom.descendants))
+
+    def excluded(self, group: Group) -> Reasons:
+        unmatched = []
+
+        def lenient(atom: Atom) -> Reasons:
+            try:
+                return self.atom(atom)
+            except PipetreeError as error:
+                if error.code != Code.NO_MATCH:
+                    raise
+                unmatched.append(error.problems[0].message)
+                return {}
+
+        found, _ = _intersection(group, lenient)
+        for message in unmatched or ([] if found else [f"{_text(group)!r} is empty"]):
+            log.warning("an exclusion matches nothing: %s", message)
+        return found
+
+    def _selected(self, group: Group) -> Reasons:
+        found, plain = _intersection(group, self.atom)
+        if not found:
+            message = f"no table matches all of {_text(group)!r}. A comma intersects; a space unites"
+            raise PipetreeError(Code.EMPTY_SELECTION, message)
+        if removed := sorted(plain - found.keys()):
+            log.warning("%s: named, but removed by the rest of %r", some_of(removed), _text(group))
+        return found
+
+    def _grown(self, tables: set[str], why: str, ancestors: bool, descendants: bool) -> list[Reasons]:
+        tree = self._project.tree
+        return [
+            dict.fromkeys(tables, why),
+            dict.fromkeys(tree.with_ancestors(tables) if ancestors else (), "dependency"),
+            dict.fromkeys(tree.with_descendants(tables) if descendants else (), "dependent"),
+        ]
+
+    def _flow(self, name: str) -> str:
+        try:
+            return self._matcher.named(name)
+        except PipetreeError as error:
+            if error.code != Code.NO_MATCH:
+                raise
+            hint = " Wildcards, tags and + need --select." if set(name) & set("*:+,") else ""
+            message = f"{error.problems[0].message}{hint} {_flows(self._project)}"
+            raise PipetreeError(error.code, message) from None
+
+
+def _intersection(group: Group, evaluate: Callable[[Atom], Reasons]) -> tuple[Reasons, set[str]]:
+    """Also gives the group's plain names, which count as one set."""
+    plain = _union(evaluate(atom) for atom in group if atom.is_plain)
+    sets = [evaluate(atom) for atom in group if not atom.is_plain]
+    sets += [plain] if len(sets) < len(group) else []
+    common = set(sets[0]).intersection(*sets[1:])
+    return {fqn: why for fqn, why in _union(sets).items() if fqn in common}, set(plain)
+
+
+def _union(sets: Iterable[Reasons]) -> Reasons:
+    united: Reasons = {}
+    for reasons in sets:
+        for fqn, why in reasons.items():
+            united[fqn] = min(why, united.get(fqn, why), key=_REASONS.index)
+    return united
+
+
+def _tag_atoms(values: tuple[str, ...]) -> list[Atom]:
+    tags = [tag for value in values for tag in value.replace(",", " ").split() or [""]]
+    return [Atom(f"tag:{tag}", "tag", tag) for tag in dict.fromkeys(tags)]
+
+
+def _text(group: Group) -> str:
+    return ",".join(atom.text for atom in group)[:200]
+
+
+def _flows(project: Project) -> str:
+    ends = (some_of(flow, 3).replace(", ", " and ") for flow in project.tree.flows())
+    return f"The flows end in: {some_of(ends)}"

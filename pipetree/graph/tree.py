@@ -1,7 +1,7 @@
 """The tree of tables. Nothing here recurses, so its depth is not limited."""
 
 import graphlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from pipetree.errors import Code, PipetreeError, some_of
 
@@ -27,6 +27,29 @@ class Tree:
 
     def with_descendants(self, fqns: Iterable[str]) -> set[str]:
         return _reachable(fqns, self.children)
+
+    def waves(self, selected: Container[str]) -> list[list[str]]:
+        """Each selected table, one wave after the last of its selected ancestors."""
+        waves: list[list[str]] = []
+        next_wave: dict[str, int] = {}
+        for fqn in self.order:
+            wave = max((next_wave[parent] for parent in self.parents[fqn]), default=0)
+            next_wave[fqn] = wave + (fqn in selected)
+            if fqn in selected:
+                waves += [[]] if wave == len(waves) else []
+                waves[wave].append(fqn)
+        return waves
+
+    def flows(self) -> list[list[str]]:
+        """For each unconnected part of the tree, the tables that it ends in."""
+        neighbours = {fqn: [*self.parents[fqn], *self.children[fqn]] for fqn in self.order}
+        flows = []
+        seen: set[str] = set()
+        for fqn in self.order:
+            if fqn not in seen:
+                seen |= (flow := _reachable([fqn], neighbours))
+                flows.append(sorted(each for each in flow if not self.children[each]))
+        return flows
 
 
 class CycleError(PipetreeError):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pyspark.sql.types import ArrayType, BooleanType, DataType, StructField, StructType
+from pyspark.sql.types import ArrayType, BooleanType, DataType, StringType, StructField, StructType
 
 from pipetree.config.tables import Table
 from pipetree.errors import Code, PipetreeError, did_you_mean
@@ -94,6 +94,9 @@ def _settle(table: Table, old: StructField | None, new: StructField | None) -> t
     if table.schema_policy != "evolve":
         return old.dataType, difference
     kind = wider(old.dataType, new.dataType)
+    if kind is None and table.is_quarantine:
+        # Bad rows are the very ones whose types wander.
+        kind = StringType()
     if kind is None:
         message = f"{old.name!r} {difference}, and neither holds every value of the other"
         raise PipetreeError(Code.SCHEMA_DRIFT, f"{message}. Cast it in the batch, or rebuild with --init")

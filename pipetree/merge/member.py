@@ -3,8 +3,8 @@
 from pyspark.sql.types import DateType, NumericType, StringType, TimestampNTZType, TimestampType
 
 from pipetree.errors import Code, PipetreeError
-from pipetree.merge.shape import Column, Shape
-from pipetree.merge.sql import all_of, ddl, quote
+from pipetree.merge.shape import Column, Shape, refs
+from pipetree.merge.sql import all_of, ddl, quote, same
 
 
 def member_key(shape: Shape) -> dict[str, str]:
@@ -14,7 +14,7 @@ def member_key(shape: Shape) -> dict[str, str]:
 def is_member(shape: Shape, side: str) -> str:
     if not shape.table.unknown_member:
         return "false"
-    return all_of(f"{side}.{ref} <=> {value}" for ref, value in member_key(shape).items())
+    return same(refs(side, shape.key), list(member_key(shape).values()))
 
 
 def is_stored_member(shape: Shape) -> str:

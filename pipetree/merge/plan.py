@@ -7,6 +7,7 @@ from pyspark.sql.types import StructType
 
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge import surrogate
+from pipetree.merge.checks import Reader
 from pipetree.merge.drift import shape_of
 from pipetree.merge.layout import check_layout
 from pipetree.merge.member import member_key
@@ -31,7 +32,7 @@ class Plan:
         return self.identity or not self.afresh
 
 
-def plan_write(target: Target, batch: DataFrame, *, init: bool) -> Plan:
+def plan_write(target: Target, batch: DataFrame, *, init: bool, read: Reader | None = None) -> Plan:
     table, stored = target.table, target.schema()
     recorded = stored is None or init or check_layout(target, stored)
     afresh = stored is None or init or table.strategy == "replace"
@@ -46,4 +47,11 @@ def plan_write(target: Target, batch: DataFrame, *, init: bool) -> Plan:
         surrogate.check_identity(shape)
     if table.unknown_member:
         member_key(shape)
-    return Plan(shape, marked(batch, shape), stored, afresh, identity, recorded and not (init and identity))
+    return Plan(
+        shape,
+        marked(batch, shape, read or target.other),
+        stored,
+        afresh,
+        identity,
+        recorded and not (init and identity),
+    )

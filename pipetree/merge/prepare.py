@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass
 
-from pyspark.errors import AnalysisException
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.types import BooleanType
+from pyspark.sql.types import BooleanType, StructType
 
 from pipetree.adapters.engine import Engine
 from pipetree.errors import Code, PipetreeError
-from pipetree.executor.messages import error_message
+from pipetree.merge import audit
+from pipetree.merge.checks import Reader, positional, with_failures
 from pipetree.merge.member import is_member
 from pipetree.merge.shape import Column, Shape, by_name, folded, listed, refs, values
 from pipetree.merge.sql import all_of, any_of, ddl, literal, quote
-from pipetree.merge.types import convert, fits, storable_name, wider
+from pipetree.merge.types import convert, fits, wider
+from pipetree.merge.verdicts import counters, verdicts
+
+_OUTCOMES = {"warn": "", "drop": "; dropped", "quarantine": "; quarantined"}
 
 
 @dataclass(frozen=True)
@@ -21,56 +25,66 @@ class Batch:
     """The given columns by their refs; `deleted`; and `fate`, which is 'kept' for the rows to write."""
     kept: int
     deletes: int
+    is_empty: bool
+    quarantined: int
     notes: list[str]
     figures: dict[str, int]
 
-    @property
-    def is_empty(self) -> bool:
-        return not self.kept
 
-
-def marked(batch: DataFrame, shape: Shape) -> DataFrame:
+def marked(batch: DataFrame, shape: Shape, read: Reader) -> DataFrame:
     """The batch in the table's types, with what each row is. Resolved, but not yet computed."""
-    if condition := shape.table.merge.delete_when:
-        deleted = _evaluated(batch, condition)
-    else:
-        deleted = batch.withColumn("_pipetree_deleted", functions.lit(False))
-    at = {folded(name): f"r{index}" for index, name in enumerate(batch.columns)}
-    rows = deleted.toDF(*(f"r{index}" for index in range(len(batch.columns))), "deleted")
-    flags = {folded(field.name) for field in batch.schema if isinstance(field.dataType, BooleanType)}
+    table, schema = shape.table, batch.schema
+    rows = positional(batch, table)
+    at = {folded(name): f"r{index}" for index, name in enumerate(schema.names)}
+    flags = {folded(field.name) for field in schema if isinstance(field.dataType, BooleanType)}
     inactive = any_of(
         f"{at[name]} <=> {value}"
         for name, value in (("_is_deleted", "true"), ("_is_current", "false"))
         if name in flags
     )
-    selected, unfit = ["deleted", f"{inactive} AND NOT deleted AS inactive"], []
+    selected, unfit = [f"{inactive} AND NOT deleted AS inactive"], []
     for column in shape.given:
         assert column.given is not None
         # The first cast only gives nested fields their storable names.
         value = f"CAST({at[column.name.lower()]} AS {ddl(column.given)})"
         selected.append(f"{convert(value, column.given, column.kind)} AS {column.ref}")
-        if column.stored is not None and ddl(wider(column.kind, column.given) or column.given) != ddl(
-            column.kind
-        ):
+        holds_all = (both := wider(column.kind, column.given)) is not None and ddl(both) == ddl(column.kind)
+        if table.schema_policy == "ignore" and not holds_all:
             condition = _checked(rows, column, fits(value, column.given, column.kind))
             unfit.append(f"IF({condition}, NULL, {literal(column.name)})")
-    return rows.selectExpr(*selected, f"coalesce({', '.join([*unfit, literal(None)])}) AS unfit")
+    rows = rows.selectExpr("*", *selected, f"coalesce({', '.join([*unfit, literal(None)])}) AS unfit")
+    rows = rows.selectExpr("*", f"{_fate(shape)} AS fate")
+    kept = ["deleted", "inactive", "unfit", "fate", *refs("", shape.given)]
+    if not table.checks:
+        return rows.select(*kept)
+    rows = with_failures(rows, schema, table, "fate = 'kept' AND NOT deleted", read)
+    left_out = any_of(
+        f"failed_{n} IS NOT NULL" for n, check in enumerate(table.checks) if check.leaves_rows_out
+    )
+    rows = rows.withColumn("fate", functions.expr(f"IF({left_out}, 'rejected', fate)"))
+    return rows.selectExpr(*kept, *counters(table), f"{_quarantined(shape, schema)} AS quarantined")
 
 
 def prepare(engine: Engine, rows: DataFrame, shape: Shape) -> Batch:
     table = shape.table
-    rows = engine.pin(_deduplicated(rows.alias("b").selectExpr("*", f"{_fate(shape)} AS fate"), shape))
+    rows = engine.pin(_deduplicated(rows, shape))
     unordered = any_of(f"{ref} IS NULL" for ref in refs("", shape.sequence if table.merge.any_order else ()))
     aggregates = {
         "kept": "count_if(fate = 'kept')",
         "deletes": "count_if(fate = 'kept' AND deleted)",
         "keyless": "count_if(fate = 'keyless')",
         "duplicates": "count_if(fate = 'duplicate')",
+        "rejected": "count_if(fate = 'rejected')",
+        "quarantined": "count(quarantined)" if table.checks else "0",
         "inactive": "count_if(inactive AND fate IN ('kept', 'duplicate'))",
         "unordered": f"count_if({unordered} AND fate IN ('kept', 'duplicate'))",
-        "unfit": "min(IF(fate = 'ignored', NULL, unfit))",
+        "unfit": "min(IF(fate IN ('ignored', 'rejected'), NULL, unfit))",
+        **counters(table),
     }
     (found,) = engine.collect(rows.selectExpr(*(f"{sql} AS {name}" for name, sql in aggregates.items())))
+    broken = [each for each in verdicts(engine, table, rows, found.asDict()) if each.finding]
+    if failed := [str(each) for each in broken if each.check.on_fail == "fail"]:
+        raise PipetreeError(Code.CHECK_FAILED, "; ".join(failed))
     if found.unfit is not None:
         raise _unfit(shape.named([found.unfit])[0])
     if found.unordered:
@@ -83,33 +97,35 @@ def prepare(engine: Engine, rows: DataFrame, shape: Shape) -> Batch:
         "deleted or historical input row(s) loaded as active": found.inactive,
     }
     notes = [f"{count} {what}" for what, count in counts.items() if count]
+    notes += [f"{each}{_OUTCOMES[each.check.on_fail]}" for each in broken]
     figures = {"null_keys_dropped": found.keyless, "duplicates_dropped": found.duplicates}
-    return Batch(rows, found.kept, found.deletes, notes, figures)
+    return Batch(
+        rows, found.kept, found.deletes, not found.kept + found.rejected, found.quarantined, notes, figures
+    )
 
 
-def _evaluated(batch: DataFrame, condition: str) -> DataFrame:
-    """The condition may name a column as the batch has it, or as it is stored."""
-    aliases = {storable_name(name): quote(name) for name in batch.columns if storable_name(name) != name}
-    try:
-        rows = (
-            batch.withColumns({alias: functions.expr(name) for alias, name in aliases.items()})
-            if aliases
-            else batch
-        )
-        deleted = functions.expr(condition)
-        if not isinstance(rows.select(deleted).schema[0].dataType, BooleanType):
-            raise PipetreeError(
-                Code.UNUSABLE_COLUMN, f"`delete_when` must be true or false, and {condition!r} is not"
-            )
-        return rows.withColumn("_pipetree_deleted", deleted.eqNullSafe(True)).drop(*aliases)
-    except AnalysisException as error:
-        raise PipetreeError(Code.UNUSABLE_COLUMN, f"`delete_when`: {error_message(error)}") from error
+def _quarantined(shape: Shape, schema: StructType) -> str:
+    """The row as it was read, with the names of the checks that it broke; NULL for most rows."""
+    names = [
+        f"IF(failed_{index} IS NULL, NULL, {literal(check.name)})"
+        for index, check in enumerate(shape.table.checks)
+        if check.on_fail == "quarantine"
+    ]
+    if not names:
+        return literal(None)
+    own = [
+        f"r{index} AS {quote(name)}"
+        for index, name in enumerate(schema.names)
+        if not audit.is_ours(name) and name.lower() != "_check"
+    ]
+    broken = f"concat_ws('; ', {', '.join(names)})"
+    return f"CASE WHEN {broken} <> '' THEN struct({', '.join(own)}, {broken} AS _check) END"
 
 
 def _checked(rows: DataFrame, column: Column, condition: str) -> str:
     try:
         rows.selectExpr(condition).schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
-    except AnalysisException as error:
+    except PySparkException as error:
         raise _unfit(column) from error
     return condition
 
@@ -122,9 +138,9 @@ def _unfit(column: Column) -> PipetreeError:
 
 
 def _fate(shape: Shape) -> str:
-    table, nulls = shape.table, [f"{ref} IS NULL" for ref in refs("b", shape.key)]
+    table, nulls = shape.table, [f"{ref} IS NULL" for ref in refs("", shape.key)]
     if table.unknown_member:
-        keyless = any_of([*nulls, is_member(shape, "b")])
+        keyless = any_of([*nulls, is_member(shape, "")])
     else:
         keyless = all_of(nulls) if table.is_scd else "false"
     ignored = "deleted" if table.merge.delete_mode == "ignore" else "false"

@@ -55,6 +55,9 @@ class Target:
             raise PipetreeError(Code.NOT_STORED, f"{self.table.fqn} is not stored yet; run it first")
         return self.engine.spark.table(self.name)
 
+    def other(self, fqn: str) -> DataFrame | None:
+        return self.engine.spark.table(table_name(fqn)) if self.engine.exists(fqn) else None
+
     def sample(self, limit: int) -> list[Sequence[str | None]]:
         rows = self.stored()
         names = {name.lower() for name in rows.columns}

@@ -6,13 +6,14 @@ from pyspark.sql import DataFrame, functions
 
 from pipetree.merge import audit, events, layout, scd1, scd2, snapshot, surrogate
 from pipetree.merge.audit import Stamp
+from pipetree.merge.clauses import merge_clauses
 from pipetree.merge.evolve import enable_types, evolve
-from pipetree.merge.member import is_member, is_stored_member
+from pipetree.merge.member import is_stored_member
 from pipetree.merge.plan import Plan, plan_write
 from pipetree.merge.prepare import Batch, prepare
 from pipetree.merge.shape import Shape
-from pipetree.merge.sql import all_of, literal, quote
-from pipetree.merge.staging import DELETE, INSERT, SKIP, UPDATE, Staging
+from pipetree.merge.sql import literal
+from pipetree.merge.staging import INSERT, SKIP, Staging
 from pipetree.merge.target import Target, of_run
 
 
@@ -42,6 +43,7 @@ def _write_rows(target: Target, plan: Plan, batch: Batch, staging: Staging, repo
         count += 1
     if table.strategy == "replace" and not batch.kept and target.has_rows():
         report["notes"].append("the batch is empty, so the table, which had rows, is now empty")
+    _quarantine(target, batch, staging.stamp)
     _make_ready(target, plan, changes)
     if plan.afresh and (plan.stored is not None or table.strategy == "replace"):
         target.overwrite(_stored_form(target, shape, changes))
@@ -72,13 +74,14 @@ def _write_versions(
         inserted = target.query(f"SELECT count(*) FROM ({changes}) c")[0][0]
 
     numbered = table.surrogate_key and not plan.identity
+    _quarantine(target, batch, staging.stamp)
     _make_ready(target, plan, f"SELECT *, -1L AS surrogate FROM ({changes}) c")
     if numbered:
         changes = surrogate.with_keys(target, shape, changes, batch.kept)
     if not plan.keeps_schema:
         target.overwrite(_stored_form(target, shape, changes))
         return inserted
-    merged = target.merge(_clauses(plan, staging, changes))
+    merged = target.merge(merge_clauses(plan, staging, changes))
     return inserted if plan.afresh else merged
 
 
@@ -106,30 +109,16 @@ def _stored_form(target: Target, shape: Shape, changes: str) -> DataFrame:
     return target.engine.spark.sql(changes).select(*columns)
 
 
-def _clauses(plan: Plan, staging: Staging, changes: str) -> str:
-    shape, surrogate_key = plan.shape, plan.shape.table.surrogate_key
-    values = {quote(column.name): f"s.{column.ref}" for column in shape.columns}
-
-    def insert(condition: str, key: str | None) -> str:
-        row = values | ({quote(surrogate_key): key} if surrogate_key and key else {})
-        action = f"INSERT ({', '.join(row)}) VALUES ({', '.join(row.values())})"
-        return f"WHEN NOT MATCHED AND s.op = {INSERT} AND {condition} THEN {action}"
-
-    located = all_of(
-        [
-            f"s.op <> {INSERT}",
-            *(f"t.{quote(column.name)} <=> s.{column.ref}" for column in shape.key),
-            *(f"t.{quote(column.name)} <=> s.was_{column.ref}" for column in staging.locator),
-        ]
-    )
-    updates = ", ".join(
-        f"t.{quote(column.name)} = s.{column.ref}" for column in shape.columns if column not in shape.key
-    )
-    return f"""
-        USING ({changes}) s ON {located}
-        WHEN MATCHED AND s.op = {UPDATE} THEN UPDATE SET {updates}
-        WHEN MATCHED AND s.op = {DELETE} THEN DELETE
-        {insert(is_member(shape, "s"), "-1L") if plan.identity else ""}
-        {insert("true", None if plan.identity else "s.surrogate")}
-        {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if plan.afresh else ""}
-    """
+def _quarantine(target: Target, batch: Batch, stamp: Stamp) -> None:
+    """Like any append, it replaces what an earlier attempt of this run stored."""
+    if table := target.table.quarantine:
+        quarantine = Target(target.engine, table)
+        if batch.quarantined:
+            write_batch(
+                quarantine,
+                batch.rows.where("quarantined IS NOT NULL").select("quarantined.*"),
+                stamp,
+                init=False,
+            )
+        else:
+            quarantine.delete_run(stamp.execution_id)

@@ -5,20 +5,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession
 
 from pipetree.adapters.engine import Engine
 from pipetree.config.logic import Logic
 from pipetree.config.pipeline import Pipeline
-from pipetree.errors import Code, PipetreeError
+from pipetree.errors import Code, PipetreeError, did_you_mean
 
 
-def run_logic(engine: Engine, logic: Logic) -> DataFrame:
+class _Vars(dict[str, str]):
+    """Hides the built-in `vars`, so it can also be called as that."""
+
+    __call__ = staticmethod(vars)
+
+    def __missing__(self, name: str) -> str:
+        raise PipetreeError(
+            Code.UNKNOWN_VARIABLE, f"no variable is named {name!r}.{did_you_mean(name, self)}"
+        )
+
+
+def run_logic(engine: Engine, spark: SparkSession, logic: Logic, variables: dict[str, str]) -> DataFrame:
     engine.register_for(logic.text if logic.is_sql else None)
     if logic.is_sql:
-        result = engine.spark.sql(logic.text)
+        result = spark.sql(logic.text)
     else:
-        scope: dict[str, Any] = {"__name__": "__main__", "__file__": str(logic.path), "spark": engine.spark}
+        scope: dict[str, Any] = {
+            "__name__": "__main__",
+            "__file__": str(logic.path),
+            "spark": spark,
+            "vars": _Vars(variables),
+        }
         exec(compile(logic.text, logic.path, "exec", dont_inherit=True), scope)
         if not isinstance(scope.get("result"), DataFrame):
             found = (

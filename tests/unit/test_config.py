@@ -36,6 +36,22 @@ def logic(folder):
         (TABLE.replace("a.sql", "a.txt"), "PT1009", "must end in .sql or .py"),
         (TABLE + TABLE.replace("bronze", "BRONZE"), "PT1010", "already declared on line 3"),
         ("x: " + "[" * 40 + "]" * 40, "PT1011", "limit of 32 levels"),
+        (
+            TABLE + "      merge: {any_order: true}\n      surrogate_key: sk\n",
+            "PT1007",
+            "needs the strategy scd1",
+        ),
+        (
+            TABLE + "      checks: [{not_nul: [a]}]\n",
+            "PT1004",
+            "checks[0].not_nul: unknown key. Did you mean 'not_null'?",
+        ),
+        (TABLE + "      checks: [{not_null: [a], unique: [a]}]\n", "PT1006", "exactly one of"),
+        (TABLE + "      checks: [{not_null: []}]\n", "PT1006", "the list is empty"),
+        (TABLE + "      checks: [{unique: [a], on_fail: drop}]\n", "PT1006", "allows only"),
+        (TABLE + "      checks: [{row_count: {}}]\n", "PT1006", "needs `min` or `max`"),
+        (TABLE + "      checks: [{references: {column: a, table: b}}]\n", "PT2001", "no table is named 'b'"),
+        (TABLE + "vars: {day: 1}\nsystems: {s: {type: csv, path: '${dya}'}}", "PT1014", ":7: systems.s.path"),
         (TABLE + "      depends_on: [nope]\n", "PT2001", "no table is named 'nope'"),
     ],
 )

@@ -1,7 +1,8 @@
 """Builds tables on Spark: reads a batch, writes it by its strategy, and translates the errors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -10,12 +11,14 @@ from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.engine import Engine
 from pipetree.adapters.java_errors import translate
 from pipetree.adapters.spark.connecting import connect
-from pipetree.errors import Code, PipetreeError
+from pipetree.adapters.spark.schemas import schema_problems
+from pipetree.errors import Code, PipetreeError, refuse_if_any
 from pipetree.executor.messages import error_message
 from pipetree.executor.run import Run
 from pipetree.graph.project import Project
 from pipetree.merge.audit import Stamp
 from pipetree.merge.target import Target
+from pipetree.merge.verdicts import Verdict, check_stored
 from pipetree.merge.write import write_batch
 from pipetree.sources.batch import read_batch
 from pipetree.sources.logic import importable
@@ -31,7 +34,7 @@ class SparkAdapter:
         self._opened = ExitStack()
 
     def open_project(self, project: Project) -> None:
-        self._pipeline = project.pipeline
+        self._project, self._pipeline = project, project.pipeline
         self._engine = self._connect(project)
         self._opened.callback(self._engine.stop)
         self._opened.enter_context(importable(project.pipeline))
@@ -59,6 +62,15 @@ class SparkAdapter:
         """The stored table's column names, then its first rows by key, as Spark prints values."""
         with refusing(table), self._target(table) as target:
             return target.sample(limit)
+
+    def check_stored(self, table: Table) -> list[Verdict]:
+        with refusing(table), self._target(table) as target:
+            return check_stored(target)
+
+    def check_schemas(self, tables: Iterable[str], *, init: bool = False) -> None:
+        """`tables` has parents first."""
+        read = partial(read_batch, self._engine, self._pipeline)
+        refuse_if_any(schema_problems(self._engine, self._project, tables, read, init))
 
     def _connect(self, project: Project) -> Engine:
         return connect(project.pipeline, self._session)

@@ -1,0 +1,110 @@
+"""Resolves each table's columns through the tree, and writes nothing.
+
+A parent whose columns the run would change is stood in for by an empty temporary view.
+"""
+
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from typing import Any, cast
+
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, SparkSession
+
+from pipetree.adapters.engine import Engine
+from pipetree.config.tables import Table
+from pipetree.errors import Code, PipetreeError, Problem
+from pipetree.executor.messages import error_message
+from pipetree.graph.project import Project
+from pipetree.graph.redirect import redirected
+from pipetree.merge.plan import plan_write
+from pipetree.merge.sql import ddl, quote
+from pipetree.merge.target import Target
+from pipetree.merge.types import null
+
+log = logging.getLogger(__name__)
+
+Read = Callable[[Table, SparkSession], DataFrame]
+
+
+def schema_problems(
+    engine: Engine, project: Project, tables: Iterable[str], read: Read, init: bool
+) -> list[Problem]:
+    views: dict[str, str] = {}
+    unresolved: set[str] = set()
+    problems = []
+    session = cast(SparkSession, _Redirecting(engine.spark, views))
+    with ExitStack() as stand_ins:
+        for fqn in tables:
+            table, parents = project.pipeline.tables[fqn], project.tree.parents[fqn]
+            if waiting := unresolved.intersection(parents):
+                log.warning("%s is not checked, since the columns of %s are unknown", fqn, min(waiting))
+                unresolved.add(fqn)
+                continue
+            try:
+                with engine.working_on(fqn):
+                    target = Target(engine, table)
+                    if stand_in := _stand_in(target, read(table, session), views, init):
+                        views[fqn.lower()] = stand_ins.enter_context(target.view(stand_in))
+            except (Exception, SystemExit) as error:
+                unresolved.add(fqn)
+                message = (
+                    error.problems[0].message if isinstance(error, PipetreeError) else error_message(error)
+                )
+                for name, view in views.items():
+                    message = message.replace(view, name)
+                if _may_need_rows(
+                    error, message, [each.lower() for each in parents if each.lower() in views]
+                ):
+                    log.warning(
+                        "%s is not checked, since its logic needs its parents stored: %s", fqn, message
+                    )
+                else:
+                    code = error.code if isinstance(error, PipetreeError) else Code.UNRESOLVED
+                    problems.append(Problem(code, message, fqn))
+    return problems
+
+
+def _stand_in(target: Target, batch: DataFrame, views: dict[str, str], init: bool) -> DataFrame | None:
+    spark = target.engine.spark
+
+    def parent(fqn: str) -> DataFrame | None:
+        return spark.table(views[fqn.lower()]) if fqn.lower() in views else target.other(fqn)
+
+    plan = plan_write(target, batch, init=init, read=parent)
+    plan.rows.schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
+    columns = [f"0L AS {quote(name)}" for name in filter(None, [target.table.surrogate_key])]
+    columns += [f"{null(column.kind)} AS {quote(column.name)}" for column in plan.shape.columns]
+    stand_in = spark.sql(f"SELECT {', '.join(columns)} WHERE false")
+    return None if plan.stored is not None and ddl(plan.stored) == ddl(stand_in.schema) else stand_in
+
+
+def _may_need_rows(error: BaseException, message: str, stood_in_for: list[str]) -> bool:
+    """Python logic may look at rows, or reach a table by a way that we cannot redirect."""
+    if isinstance(error, PySparkException):
+        is_missing = "TABLE_OR_VIEW_NOT_FOUND" in message or "DELTA_MISSING_DELTA_TABLE" in message
+        return is_missing and any(fqn in message.replace("`", "").lower() for fqn in stood_in_for)
+    on_no_rows = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, AssertionError)
+    return bool(stood_in_for) and isinstance(error, on_no_rows)
+
+
+class _Redirecting:
+    """A session, or its reader."""
+
+    def __init__(self, inner: Any, views: dict[str, str]) -> None:
+        self._inner = inner
+        self._views = views
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+    @property
+    def read(self) -> "_Redirecting":
+        return _Redirecting(self._inner.read, self._views)
+
+    def table(self, tableName: str) -> Any:
+        fqn = ".".join(tableName.replace("`", "").lower().split(".")[-2:])
+        return self._inner.table(self._views.get(fqn, tableName))
+
+    def sql(self, sqlQuery: str, *arguments: Any, **keywords: Any) -> Any:
+        return self._inner.sql(redirected(sqlQuery, self._views), *arguments, **keywords)

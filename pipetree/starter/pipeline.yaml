@@ -1,0 +1,27 @@
+# yaml-language-server: $schema=pipeline.schema.json
+vars:
+  currency: EUR
+
+systems:
+  shop: {type: csv, path: "data/{object}.csv"}
+
+bronze:
+  tables:
+    customers:
+      source: {system: shop, object: customers}
+      strategy: scd2 # keeps each version of a customer
+      business_key: [customer_id]
+    orders:
+      source: {system: shop, object: orders}
+      strategy: scd1 # keeps the latest state of an order
+      business_key: [order_id]
+      checks:
+        - references: {column: customer_id, table: bronze.customers}
+        - expect: amount >= 0
+          on_fail: quarantine
+
+gold:
+  tables:
+    sales:
+      logic: logic/sales.sql # its parents are read from the SQL
+      strategy: replace
