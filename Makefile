@@ -20,7 +20,8 @@ test-fast: $(INSTALLED)
 soak: soak-simulator soak-merging
 
 soak-simulator: $(INSTALLED)
-	$(BIN)/python -m tests.soak.scenarios $(SCENARIOS) $(SEED)
+	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
+	$(BIN)/python -m tests.soak.scenarios arrivals 100000 $(SEED)
 
 soak-merging: $(INSTALLED) java
 	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py

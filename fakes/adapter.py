@@ -15,6 +15,7 @@ from pipetree_fakes.evidence import Evidence
 from pipetree_fakes.faults import OPERATIONS, Fault
 from pipetree_fakes.history import Call, Row, Rows
 from pipetree_fakes.invariants import Violation, violations
+from pipetree_fakes.store import FakeStore
 from pipetree_fakes.timeline import timeline
 
 DEFAULT_ROWS = 3
@@ -39,6 +40,7 @@ class FakeAdapter:
     ) -> None:
         self.engine = FakeEngine(faults, seed, crash_at)
         self.runtime = self.engine.runtime
+        self.store = FakeStore(self.engine)
         self._rows, self._default_rows = ({}, rows) if isinstance(rows, int) else (rows, DEFAULT_ROWS)
         self._seconds, self._default_seconds = (
             ({}, seconds) if isinstance(seconds, int | float) else (seconds, DEFAULT_SECONDS)
@@ -116,7 +118,8 @@ class FakeAdapter:
     def heal(self) -> None:
         """No further fault fires."""
         self.engine.faults.clear()
-        self.runtime.stop_crashing()
+        self.store.failures.clear()
+        self.runtime.crash_after(None)
 
     def timeline(self) -> str:
         return timeline(self.engine.runs)

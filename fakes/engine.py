@@ -80,11 +80,11 @@ class FakeEngine:
         if fault.at == "after":
             commit()
         elif fault.at == "late":
-            self.runtime.later(self._lateness(seconds), commit)
+            self.runtime.later(self.lateness(seconds), commit)
         raise fault.error
 
     def sleep(self, seconds: float) -> None:
-        if self.runs[-1].in_virtual_time:
+        if self.runs and self.runs[-1].in_virtual_time:
             self.runtime.sleep(seconds)
 
     def _commit(self, call: Call, snapshot: int | None, change: Change) -> bool:
@@ -98,16 +98,17 @@ class FakeEngine:
             call.committed = now
         return True
 
-    def _lateness(self, seconds: float) -> float:
+    def lateness(self, seconds: float) -> float:
         """On scales that reach into the back-off, into the retry, past it, and past the run."""
         return self._random.random() * self._random.choice((0.5, 1 + seconds, 3 + 3 * seconds, 3600))
 
     def _lose_calls_in_flight(self) -> None:
-        self.runs[-1].crashed = self.runtime.now()
+        for record in self.runs[-1:]:
+            record.crashed = self.runtime.now()
         for seconds, commit in self._in_flight.values():
             fate = self._random.choice(("lost", "landed", "late"))
             if fate != "lost":
-                self.runtime.later(0 if fate == "landed" else self._lateness(seconds), commit)
+                self.runtime.later(0 if fate == "landed" else self.lateness(seconds), commit)
 
     @cached_property
     def _random(self) -> random.Random:

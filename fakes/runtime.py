@@ -120,8 +120,8 @@ class VirtualRuntime:
         while self._agenda:
             self._next()
 
-    def stop_crashing(self) -> None:
-        self._crash_at = None
+    def crash_after(self, steps: int | None) -> None:
+        self._crash_at = None if steps is None else self.steps + steps
 
     def new_process(self) -> None:
         self.crashed = False

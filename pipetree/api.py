@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from pipetree.adapters.base import Adapter
+from pipetree.config.secrets import hide_secrets
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.loop import Observer, execute
 from pipetree.executor.results import Digest
@@ -14,6 +15,7 @@ from pipetree.executor.run import Run, stamp_of
 from pipetree.executor.runtime import Runtime, ThreadRuntime
 from pipetree.graph.project import PathLike, Project, load_project
 from pipetree.graph.selection import Selection, select_tables
+from pipetree.platforms import Platform, detect
 
 if TYPE_CHECKING:
     from pipetree.adapters.spark import SparkAdapter
@@ -41,6 +43,7 @@ def run_pipeline(
     vars: Mapping[str, object] | None = None,
     warehouse: PathLike | None = None,
     observer: Observer | None = None,
+    platform: Platform | None = None,
     runtime: Runtime | None = None,
 ) -> Digest:
     """Builds the selected tables. A table's failure is in the digest; a refusal raises `PipetreeError`.
@@ -66,6 +69,7 @@ def run_pipeline(
         retry_policy=retry_policy,
         init=init,
         observer=observer,
+        platform=platform,
         runtime=runtime,
     )
 
@@ -87,6 +91,7 @@ def run_tables(
     retry_policy: RetryPolicy | None = None,
     init: bool = False,
     observer: Observer | None = None,
+    platform: Platform | None = None,
     runtime: Runtime | None = None,
     check_schemas: bool = False,
 ) -> Digest:
@@ -97,7 +102,7 @@ def run_tables(
         max_attempts=retry.max_attempts, base_delay=retry.base_delay, max_delay=retry.max_delay
     )
     runtime = runtime or ThreadRuntime()
-    with opened(default_adapter() if adapter is None else adapter, project) as adapter:
+    with opened(default_adapter() if adapter is None else adapter, project, platform) as adapter:
         if check_schemas:
             _call_if_present(
                 adapter, "check_schemas", [fqn for fqn in project.tree.order if fqn in tables], init=init
@@ -119,7 +124,12 @@ def run_tables(
 
 
 @contextmanager
-def opened(adapter: A, project: Project) -> Iterator[A]:
+def opened(adapter: A, project: Project, platform: Platform | None = None) -> Iterator[A]:
+    pipeline = project.pipeline
+    if hasattr(adapter, "use_platform"):
+        platform = platform or detect(pipeline.engine.secret_store)
+        hide_secrets([pipeline.systems, pipeline.engine], platform)
+        adapter.use_platform(platform)
     try:
         _call_if_present(adapter, "open_project", project)
         yield adapter

@@ -41,6 +41,7 @@ class Code(StrEnum):
     NO_JAVA = "PT4002"
     ENGINE_WONT_START = "PT4003"
     ENGINE_LOST = "PT4004"
+    RECORD_DAMAGED = "PT4005"
 
     SOURCE_UNREADABLE = "PT5001"
     NO_RESULT = "PT5002"
@@ -54,6 +55,8 @@ class Code(StrEnum):
     NULL_SEQUENCE = "PT5010"
     CHECK_FAILED = "PT5011"
     UNRESOLVED = "PT5012"
+    SECRET_UNSET = "PT5013"
+    STATE_UNUSABLE = "PT5014"
 
 
 @dataclass(frozen=True, slots=True)

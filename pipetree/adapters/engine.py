@@ -3,12 +3,15 @@
 Every action and every commit goes through an `Engine`, so that tests can fail each in turn.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql.types import DataType
+
+from pipetree.storage.files import Files
 
 
 @dataclass(frozen=True)
@@ -21,9 +24,31 @@ class Detail:
     has_identity: bool
 
 
+class NewColumn(NamedTuple):
+    name: str
+    kind: DataType
+    after: str
+
+
 class Engine(Protocol):
     @property
     def spark(self) -> SparkSession: ...
+
+    @property
+    def warehouse(self) -> str | None:
+        """None where the session's catalog knows where tables are."""
+
+    def files(self, path: str) -> Files: ...
+
+    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
+        """Whether this process should parse these text files, and hand the engine a temporary file."""
+
+    def readable(self, path: str) -> str:
+        """What the engine's readers must be given for exactly this file."""
+
+    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame: ...
+
+    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame: ...
 
     def exists(self, fqn: str) -> bool:
         """Whether the table is stored. If so, the session can now read it by name."""
@@ -44,6 +69,10 @@ class Engine(Protocol):
 
     def execute(self, fqn: str, statement: str) -> None:
         """One Delta commit by a statement that returns nothing of use."""
+
+    def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None: ...
+
+    def set_description(self, fqn: str, text: str) -> None: ...
 
     def detail(self, fqn: str) -> Detail: ...
 

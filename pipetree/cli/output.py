@@ -12,6 +12,7 @@ import click
 
 from pipetree.errors import PipetreeError
 from pipetree.executor.attempt import current_table
+from pipetree.masking import masked
 from pipetree.report.text import printable
 
 
@@ -23,7 +24,7 @@ class Output:
         click.echo(printable(text), file=self._stdout)
 
     def json(self, value: object) -> None:
-        click.echo(json.dumps(value, indent=2, default=str), file=self._stdout)
+        click.echo(json.dumps(_masked(value), indent=2, default=str), file=self._stdout)
 
     def progress(self, text: str) -> None:
         click.echo(printable(text), file=self._stderr)
@@ -35,6 +36,16 @@ class Output:
             numbers, label=label, file=self._stderr, hidden=hidden, update_min_steps=steps
         ) as bar:
             yield from bar
+
+
+def _masked(value: object) -> object:
+    if isinstance(value, dict):
+        return {
+            key: each if key in ("name", "status", "code") else _masked(each) for key, each in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return list(map(_masked, value))
+    return masked(value) if isinstance(value, str) else value
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from pipetree.config.document import Document, KeyPath
 from pipetree.config.fields import check_name
 from pipetree.config.logic import Logic, read_logic
 from pipetree.config.pipeline import Defaults, Engine, Pipeline
+from pipetree.config.secrets import hide_written_credentials
 from pipetree.config.systems import SYSTEM_TYPES, System
 from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
-from pipetree.config.validation import NOT_BUILT_YET, build, describe, warn_unknown
+from pipetree.config.validation import build, describe, warn_unknown
 from pipetree.config.variables import NAME, Variables
 from pipetree.errors import Code, PipetreeError, did_you_mean
 
@@ -62,7 +63,21 @@ def load_pipeline(
             )
             document.warn(Code.UNKNOWN_VARIABLE, ("vars",), message)
     base_dir = document.path.absolute().parent
-    return Pipeline(base_dir, engine, defaults, systems, tables, logic, dict(variables.values)), broken
+    pipeline = Pipeline(base_dir, engine, defaults, systems, tables, logic, dict(variables.values))
+    _check_incremental(document, pipeline)
+    hide_written_credentials([systems, engine])
+    return pipeline, broken
+
+
+def _check_incremental(document: Document, pipeline: Pipeline) -> None:
+    for table in filter(pipeline.is_incremental, pipeline.tables.values()):
+        if table.strategy == "replace" or table.merge.snapshot:
+            kind = "`merge.snapshot`" if table.merge.snapshot else "`replace`"
+            message = f"an incremental source gives only what is new, so {kind} would throw the rest away"
+            document.error(Code.CONFLICTING_KEYS, (*table.keys, "strategy"), message)
+        if pipeline.is_stream(table) and table.source and table.source.watermark:
+            message = "a stream already takes only new files; remove `watermark`"
+            document.error(Code.CONFLICTING_KEYS, (*table.keys, "source", "watermark"), message)
 
 
 def _vars(document: Document, declared: Any) -> dict[str, str]:
@@ -106,8 +121,8 @@ def _unknown_section(document: Document, key: str, value: Any) -> None:
     inner = list(value) if isinstance(value, dict) else []
     misspelt = difflib.get_close_matches("tables", inner, n=1, cutoff=0.75)
     holds_tables = any(isinstance(value[name], dict) and "strategy" in value[name] for name in inner)
-    if key in NOT_BUILT_YET:
-        document.error(Code.NOT_SUPPORTED, (key,), f"`{key}` is not supported yet")
+    if key == "notifications":
+        document.warn(Code.NOT_SUPPORTED, (key,), "not supported yet, so nobody will be notified")
     elif key.startswith("x-") or (getattr(value, "anchored", False) and not misspelt):
         return
     elif misspelt:

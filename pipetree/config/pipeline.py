@@ -1,5 +1,6 @@
 """A whole pipeline file, loaded."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -8,7 +9,8 @@ from pydantic import Field
 
 from pipetree.config.fields import Model, Text
 from pipetree.config.logic import Logic
-from pipetree.config.systems import System
+from pipetree.config.secrets import Value
+from pipetree.config.systems import StreamSystem, System
 from pipetree.config.tables import SchemaPolicy, Table
 
 EngineType = Literal["spark"]
@@ -18,7 +20,9 @@ class Engine(Model):
     type: EngineType = "spark"
     warehouse: Text | None = None
     packages: tuple[Text, ...] = ()
-    conf: dict[str, str] = Field(default_factory=dict)
+    secret_store: Text | None = None
+    state: Text | None = None
+    conf: dict[str, Value] = Field(default_factory=dict)
 
 
 class Retry(Model):
@@ -49,7 +53,14 @@ class Pipeline:
 
     def locate(self, path: str) -> str:
         """A path from the file as an absolute path, or a URL as it is."""
+        path = without_file_scheme(path)
         return path if is_url(path) else str(self.base_dir / Path(path).expanduser())
+
+    def is_stream(self, table: Table) -> bool:
+        return table.source is not None and isinstance(self.systems.get(table.source.system), StreamSystem)
+
+    def is_incremental(self, table: Table) -> bool:
+        return self.is_stream(table) or bool(table.source and table.source.watermark)
 
     def quarantines(self) -> dict[str, str]:
         """Each quarantine table's fqn, with that of the table that writes it."""
@@ -62,3 +73,7 @@ class Pipeline:
 
 def is_url(path: str) -> bool:
     return "://" in path or path.startswith(("dbfs:/", "file:/"))
+
+
+def without_file_scheme(path: str) -> str:
+    return re.sub(r"^file:/+", "/", path)

@@ -16,6 +16,7 @@ SchemaPolicy = Literal["evolve", "fail", "ignore"]
 class Source(Model):
     system: Text
     object: Text
+    watermark: Text | None = None
 
 
 class Merge(Model):

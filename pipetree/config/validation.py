@@ -12,13 +12,9 @@ M = TypeVar("M", bound=BaseModel)
 
 NOT_BUILT_YET = frozenset(
     [
-        "options",
-        "columns",
         "master",
         "remote",
-        "notifications",
         "timeout",
-        "watermark",
     ]
 )
 
@@ -44,7 +40,7 @@ def build(document: Document, model: type[M], keys: KeyPath, data: Any, *, lenie
         known = _keys_of(model)
         # `tags:` with nothing after it is the same as leaving it out.
         data = {key: value for key, value in data.items() if value is not None or key not in known}
-        if lenient:
+        if lenient and model.model_config.get("extra") != "allow":
             for key in [key for key in data if key not in known and key not in NOT_BUILT_YET]:
                 warn_unknown(document, (*keys, key), known)
                 del data[key]

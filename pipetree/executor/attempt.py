@@ -7,6 +7,7 @@ from pipetree.adapters.base import Adapter, Table
 from pipetree.executor.messages import error_message
 from pipetree.executor.outcome import Failure, Outcome
 from pipetree.executor.run import Run
+from pipetree.masking import masked
 
 current_table: ContextVar[str | None] = ContextVar("current_table", default=None)
 """The table that this worker is building, so that what its logic prints can be labelled."""
@@ -38,7 +39,9 @@ def _success(table: Table, report: object) -> Outcome:
         return Outcome(table.fqn)
     notes = report.get("notes") or ()
     return Outcome(
-        table.fqn, report.get("rows_written"), (notes,) if isinstance(notes, str) else tuple(notes)
+        table.fqn,
+        report.get("rows_written"),
+        tuple(masked(str(note)) for note in ([notes] if isinstance(notes, str) else notes)),
     )
 
 

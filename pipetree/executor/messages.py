@@ -3,11 +3,16 @@
 import re
 
 from pipetree.adapters.java_chain import JavaLink, java_chain
+from pipetree.masking import masked
 
 _WRAPPERS = re.compile(r"Job aborted|Exception thrown in awaitResult|\[INTERNAL_ERROR\]")
 
 
 def error_message(error: BaseException) -> str:
+    return masked(_reason(error))
+
+
+def _reason(error: BaseException) -> str:
     try:
         chain = java_chain(error) if error.__cause__ is None else []
         if chain:

@@ -3,6 +3,7 @@
 from pyspark.sql import functions
 from pyspark.sql.types import StructType
 
+from pipetree.adapters.engine import NewColumn
 from pipetree.merge.shape import Shape
 from pipetree.merge.sql import ddl, quote
 from pipetree.merge.target import Target
@@ -32,9 +33,9 @@ def evolve(target: Target, shape: Shape, stored: StructType) -> None:
         )
         target.rewrite(target.stored().select(*columns))
     added = [
-        f"{quote(column.name)} {ddl(column.kind)} AFTER {quote(before.name)}"
+        NewColumn(column.name, column.kind, before.name)
         for before, column in zip(shape.columns, shape.columns[1:], strict=False)
         if column.stored is None
     ]
     if added:
-        target.execute(f"ALTER TABLE {target.name} ADD COLUMNS ({', '.join(added)})")
+        target.add_columns(added)

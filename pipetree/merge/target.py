@@ -1,14 +1,14 @@
 """One Delta table, and every way in which pipetree reads or changes it."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql.types import StructType
 
-from pipetree.adapters.engine import Detail, Engine
+from pipetree.adapters.engine import Detail, Engine, NewColumn
 from pipetree.config.tables import Table
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge.shape import folded
@@ -19,7 +19,10 @@ _INDEXED_COLUMNS = 32
 
 
 class Target:
-    def __init__(self, engine: Engine, table: Table) -> None:
+    def __init__(
+        self, engine: Engine, table: Table, before_commit: Callable[[], None] = lambda: None
+    ) -> None:
+        self.before_commit = before_commit
         self.engine = engine
         self.table = table
         self.name = table_name(table.fqn)
@@ -88,10 +91,20 @@ class Target:
         self._save(rows, self.table.partition_by, replaceWhere=of_run(execution_id))
 
     def merge(self, clauses: str) -> int:
+        self.before_commit()
         return self.engine.merge(self.table.fqn, f"MERGE INTO {self.name} AS t {clauses}")
 
     def execute(self, statement: str) -> None:
+        self.before_commit()
         self.engine.execute(self.table.fqn, statement)
+
+    def add_columns(self, columns: Sequence[NewColumn]) -> None:
+        self.before_commit()
+        self.engine.add_columns(self.table.fqn, columns)
+
+    def set_description(self, text: str) -> None:
+        self.before_commit()
+        self.engine.set_description(self.table.fqn, text)
 
     def set_property(self, key: str, value: str) -> None:
         self.execute(f"ALTER TABLE {self.name} SET TBLPROPERTIES ({literal(key)} = {literal(value)})")
@@ -103,6 +116,7 @@ class Target:
         # A user's session may be set to keep the partitions that a batch lacks.
         options["partitionOverwriteMode"] = "static"
         names = {name.lower(): name for name in rows.columns}
+        self.before_commit()
         self.engine.save(rows, self.table.fqn, options, [names[folded(name)] for name in partition_by])
 
 

@@ -44,6 +44,10 @@ def without_void(kind: DataType) -> DataType:
     return _rebuilt(kind, str, lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
 
 
+def as_text(kind: DataType) -> DataType:
+    return _rebuilt(kind, str, lambda leaf: StringType())
+
+
 def _rebuilt(kind: DataType, name: Callable[[str], str], leaf: Callable[[DataType], DataType]) -> DataType:
     if isinstance(kind, StructType):
         return StructType(

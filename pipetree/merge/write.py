@@ -12,7 +12,6 @@ from pipetree.merge.member import is_stored_member
 from pipetree.merge.plan import Plan, plan_write
 from pipetree.merge.prepare import Batch, prepare
 from pipetree.merge.shape import Shape
-from pipetree.merge.sql import literal
 from pipetree.merge.staging import INSERT, SKIP, Staging
 from pipetree.merge.target import Target, of_run
 
@@ -97,7 +96,7 @@ def _make_ready(target: Target, plan: Plan, changes: str) -> None:
             if not plan.layout_is_recorded:
                 target.set_property(layout.KEY, "" if plan.afresh else layout.layout_of(table))
     if table.description and table.description != target.detail.description:
-        target.execute(f"COMMENT ON TABLE {target.name} IS {literal(table.description)}")
+        target.set_description(table.description)
 
 
 def _stored_form(target: Target, shape: Shape, changes: str) -> DataFrame:
@@ -112,7 +111,7 @@ def _stored_form(target: Target, shape: Shape, changes: str) -> DataFrame:
 def _quarantine(target: Target, batch: Batch, stamp: Stamp) -> None:
     """Like any append, it replaces what an earlier attempt of this run stored."""
     if table := target.table.quarantine:
-        quarantine = Target(target.engine, table)
+        quarantine = Target(target.engine, table, target.before_commit)
         if batch.quarantined:
             write_batch(
                 quarantine,

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from pipetree.masking import masked
+
 # Escape sequences, and the marks that reorder text, would let a value redraw what stands around it.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], masked(text))
 
 
 def brief(message: str, lines: int = 2, width: int = 400) -> str:
     """The first lines of a message, as one."""
-    kept = [line.strip() for line in message.splitlines() if line.strip()]
+    kept = [line.strip() for line in masked(message).splitlines() if line.strip()]
     shown = [line if len(line) <= width else line[:width] + "…" for line in kept[:lines]]
     return " | ".join(shown) + (" …" if len(kept) > lines else "")
 

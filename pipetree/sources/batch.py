@@ -1,21 +1,75 @@
-"""A table's batch, from its logic or its source."""
+"""A table's whole batch, from its logic or its source."""
 
-from pyspark.sql import DataFrame, SparkSession
+from dataclasses import replace
 
-from pipetree.adapters.engine import Engine
-from pipetree.config.pipeline import Pipeline
-from pipetree.config.tables import Table
+from pyspark.sql import DataFrame
+
+from pipetree.config import systems
+from pipetree.errors import Code, PipetreeError
+from pipetree.executor.messages import error_message
+from pipetree.merge.sql import table_name
+from pipetree.sources.custom import read_custom
+from pipetree.sources.databases import jdbc_options
 from pipetree.sources.files import read_files
+from pipetree.sources.listing import list_files
 from pipetree.sources.logic import run_logic
+from pipetree.sources.reading import Reading
 
 
-def read_batch(
-    engine: Engine, pipeline: Pipeline, table: Table, spark: SparkSession | None = None
-) -> DataFrame:
-    """`spark` is what logic is given, if not the engine's session."""
-    if table.source is None:
-        return run_logic(engine, spark or engine.spark, pipeline.logic[table.fqn], pipeline.vars)
-    system = pipeline.systems[table.source.system]
-    return read_files(
-        engine.spark, system.type, pipeline.locate(system.path.replace("{object}", table.source.object))
-    )
+def read_batch(reading: Reading) -> DataFrame:
+    pipeline, engine = reading.pipeline, reading.engine
+    if reading.table.source is None:
+        return run_logic(engine, reading.spark, pipeline.logic[reading.table.fqn], pipeline.vars)
+    match system := pipeline.systems[reading.source.system]:
+        case systems.FileSystem() | systems.StreamSystem():
+            return read_files(reading, system, list_files(reading, system))
+        case systems.CustomSystem():
+            return read_custom(reading, system)
+        case systems.JdbcSystem() | systems.SqlServerSystem():
+            keys = "`url`" if isinstance(system, systems.JdbcSystem) else "`host`, `database`"
+            return _load(
+                reading,
+                "jdbc",
+                None,
+                jdbc_options(reading, system),
+                f"{keys}, `user`, `password` and the `object`",
+            )
+        case systems.SparkSystem():
+            path = pipeline.locate(reading.text(system.path)) if system.path else None
+            return _load(
+                reading,
+                reading.text(system.format),
+                path,
+                reading.options(system.options),
+                "`format` and `options`",
+            )
+        case systems.DeltaSystem() if system.path:
+            return _load(reading, "delta", pipeline.locate(reading.text(system.path)), {}, "`path`")
+        case systems.DeltaSystem():
+            engine.register_for(reading.source.object)
+            return reading.spark.table(table_name(reading.source.object.replace("`", "")))
+    raise PipetreeError(Code.NOT_SUPPORTED, f"a system of type {system.type} is not supported yet")
+
+
+def read_columns(reading: Reading) -> DataFrame | None:
+    """For its schema. A stream is judged by its last file, and keeps its stored columns if it has none."""
+    system = reading.pipeline.systems[reading.source.system] if reading.table.source else None
+    if not isinstance(system, systems.StreamSystem):
+        return read_batch(reading)
+    listing = list_files(reading, system)
+    if not listing.names and reading.stored is not None:
+        return None
+    return read_files(reading, system, replace(listing, names=listing.names[-1:]))
+
+
+def _load(reading: Reading, form: str, path: str | None, options: dict[str, str], keys: str) -> DataFrame:
+    try:
+        rows = reading.engine.load(form, path, options)
+        rows.schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
+    except PipetreeError:
+        raise
+    except Exception as error:
+        # The cause stays, so a transient one is still retried.
+        message = f"the system {reading.source.system!r} cannot be read; check {keys}: {error_message(error)}"
+        raise PipetreeError(Code.SOURCE_UNREADABLE, message) from error
+    return rows

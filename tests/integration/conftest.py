@@ -14,7 +14,7 @@ SMALL_DATA = {
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.session.timeZone": "UTC",
 }
-PACKAGES = ["org.apache.hadoop:hadoop-azure:3.5.0"]
+PACKAGES = ["org.apache.hadoop:hadoop-azure:3.5.0", "org.postgresql:postgresql:42.7.15"]
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,7 @@ class Lake(Folder):
     def __init__(self, spark, path):
         super().__init__(path)
         self.spark = spark
+        self.engine = "spark"
         self.warehouse = path / "warehouse"
         self.keys = {}
         self.columns = "id, v"
@@ -44,6 +45,22 @@ class Lake(Folder):
         result = self.attempt(batch, columns, **options)
         assert result.error is None, result.error_message
         return result
+
+    def source(self, system, watermark=None, **keys):
+        """Declares that t.a loads the object `items` of this system."""
+        source = {"system": "s", "object": "items", "watermark": watermark}
+        self.pipeline({"t.a": {"source": source, "strategy": "append", **keys}}, systems={"s": system})
+        return self
+
+    def load_source(self, **options):
+        result = self.run(**options).results["t.a"]
+        assert result.error is None, result.error_message
+        return result
+
+    def refusal_of_source(self):
+        before, result = self.versions(), self.run().results["t.a"]
+        assert (result.status, result.attempts, self.versions()) == ("failed", 1, before)
+        return result.error_message
 
     def location(self, fqn="t.a"):
         return self.warehouse / fqn.replace(".", ".db/")

@@ -17,21 +17,21 @@ def continued(lake, rows, **options):
 def test_its_tables_are_continued_in_place(lake):
     continued(lake, "id,name,seq,op,city\n1,Anne,3,U,Oslo\n2,Bob,3,I,\n3,Cy,1,I,\n4,Di,3,I,\n")
     current = [(-1, None), (1, "Anne"), (2, "Bob"), (3, "Cy"), (4, "Di")]
-    history = lake.rows("id, name, _is_current", "bronze.history")
+    history = lake.rows("id, name, _is_current", "bronze.versions")
     assert [row[:2] for row in history if row[2]] == current
     assert [row[:2] for row in history if not row[2]] == [(1, "Ann"), (1, "Anna"), (2, "Bob")]
     assert lake.rows("id, name, _is_deleted", "bronze.latest") == [(*row, False) for row in current]
     assert [len(lake.rows("id", f"bronze.{name}")) for name in ("plain", "log", "copy")] == [8, 9, 4]
-    for fqn in ("bronze.history", "bronze.latest"):
+    for fqn in ("bronze.versions", "bronze.latest"):
         keys, before = lake.rows("sk, id", fqn), lake.rows("sk, id", fqn, versionAsOf=2)
         assert set(before) < set(keys)
         assert len(dict(keys)) == len(keys)
 
 
 def test_init_keeps_its_identity_column_and_reuses_no_key(lake):
-    continued(lake, "id,name,seq,op\n1,Ann,1,I\n", init=True, select="history")
-    before = dict(lake.rows("sk, id", "bronze.history", versionAsOf=2))
-    continued(lake, "id,name,seq,op\n1,Anna,2,U\n", select="history")
-    after = dict(lake.rows("sk, id", "bronze.history"))
+    continued(lake, "id,name,seq,op\n1,Ann,1,I\n", init=True, select="versions")
+    before = dict(lake.rows("sk, id", "bronze.versions", versionAsOf=2))
+    continued(lake, "id,name,seq,op\n1,Anna,2,U\n", select="versions")
+    after = dict(lake.rows("sk, id", "bronze.versions"))
     assert (sorted(after.values()), after.keys() & before.keys()) == ([-1, 1, 1], {-1})
-    assert "delta.identity" in lake.metadata("bronze.history")["schemaString"]
+    assert "delta.identity" in lake.metadata("bronze.versions")["schemaString"]

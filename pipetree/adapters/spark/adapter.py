@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -10,9 +9,10 @@ from pyspark.sql import SparkSession
 from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.engine import Engine
 from pipetree.adapters.java_errors import translate
-from pipetree.adapters.spark.connecting import connect
+from pipetree.adapters.spark.connecting import connect, state_folder
 from pipetree.adapters.spark.schemas import schema_problems
 from pipetree.errors import Code, PipetreeError, refuse_if_any
+from pipetree.executor.incremental import load_new
 from pipetree.executor.messages import error_message
 from pipetree.executor.run import Run
 from pipetree.graph.project import Project
@@ -20,8 +20,12 @@ from pipetree.merge.audit import Stamp
 from pipetree.merge.target import Target
 from pipetree.merge.verdicts import Verdict, check_stored
 from pipetree.merge.write import write_batch
+from pipetree.platforms import LocalPlatform, Platform
 from pipetree.sources.batch import read_batch
+from pipetree.sources.feeds import StreamFeed, WatermarkFeed
 from pipetree.sources.logic import importable
+from pipetree.sources.reading import Reading
+from pipetree.storage.records import FileStore
 
 
 class SparkAdapter:
@@ -31,30 +35,47 @@ class SparkAdapter:
 
     def __init__(self, spark: SparkSession | None = None) -> None:
         self._session = spark
+        self._platform: Platform = LocalPlatform()
         self._opened = ExitStack()
 
+    def use_platform(self, platform: Platform) -> None:
+        self._platform = platform
+
     def open_project(self, project: Project) -> None:
-        self._project, self._pipeline = project, project.pipeline
+        self._project = project
         self._engine = self._connect(project)
         self._opened.callback(self._engine.stop)
         self._opened.enter_context(importable(project.pipeline))
+        root = state_folder(project.pipeline, self._engine)
+        self.store = FileStore(self._engine.files(root), root)
 
     def start_run(self, run: Run) -> None:
-        self._stamp = run.stamp
+        self._run = run
 
     def close_project(self) -> None:
         self._opened.close()
 
     def run_table(self, table: Table, *, execution_id: int, init: bool = False) -> dict[str, Any]:
-        with self._target(table) as target:
-            batch = read_batch(self._engine, self._pipeline, table)
-            return write_batch(target, batch, Stamp(execution_id, self._stamp), init=init)
+        pipeline = self._project.pipeline
+        with self._target(table) as target, self._reading(target, self._engine.spark, init) as reading:
+            if not pipeline.is_incremental(table):
+                return write_batch(
+                    target, read_batch(reading), Stamp(execution_id, self._run.stamp), init=init
+                )
+            feed = (StreamFeed if pipeline.is_stream(table) else WatermarkFeed)(
+                reading, target, self._run.stamp
+            )
+            return load_new(self.store, table.fqn, feed, execution_id, init, self._run.runtime.now)
 
     def delete_by_execution_id(self, table: Table, execution_id: int) -> None:
-        with self._target(table) as target:
-            target.delete_run(execution_id)
+        # An incremental table's rows may already count as taken, and its source would not give them again.
+        if not self._project.pipeline.is_incremental(table):
+            with self._target(table) as target:
+                target.delete_run(execution_id)
 
     def already_written(self, table: Table, execution_id: int) -> bool:
+        if self._project.pipeline.is_incremental(table):
+            return False  # Its batch has yet to be marked as done, which `run_table` does.
         with self._target(table) as target:
             return target.holds_run(execution_id)
 
@@ -69,11 +90,19 @@ class SparkAdapter:
 
     def check_schemas(self, tables: Iterable[str], *, init: bool = False) -> None:
         """`tables` has parents first."""
-        read = partial(read_batch, self._engine, self._pipeline)
-        refuse_if_any(schema_problems(self._engine, self._project, tables, read, init))
+        refuse_if_any(schema_problems(self._engine, self._project, tables, self._reading, init))
 
     def _connect(self, project: Project) -> Engine:
-        return connect(project.pipeline, self._session)
+        return connect(project.pipeline, self._session, self._platform)
+
+    @contextmanager
+    def _reading(self, target: Target, spark: SparkSession, init: bool) -> Iterator[Reading]:
+        table = target.table
+        stored = None if init or table.strategy == "replace" or not table.source else target.schema()
+        with ExitStack() as resources:
+            yield Reading(
+                self._engine, spark, self._project.pipeline, self._platform, table, init, stored, resources
+            )
 
     @contextmanager
     def _target(self, table: Table) -> Iterator[Target]:
@@ -81,7 +110,7 @@ class SparkAdapter:
             with self._engine.working_on(table.fqn):
                 yield Target(self._engine, table)
         except Exception as error:
-            translated = translate(error, extended=self._pipeline.defaults.retry.extended)
+            translated = translate(error, extended=self._project.pipeline.defaults.retry.extended)
             if translated is error:
                 raise
             raise translated from error

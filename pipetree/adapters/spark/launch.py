@@ -7,30 +7,46 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
+from pathlib import Path
 from typing import IO, Any
 
 import pyspark
 from pyspark import SparkConf, SparkContext
+from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
 from pipetree.config.pipeline import Pipeline
+from pipetree.config.secrets import reveal
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.messages import error_message
+from pipetree.masking import masked
+from pipetree.platforms import LocalPlatform, Platform
+from pipetree.sources.databases import driver_packages
 
 log = logging.getLogger(__name__)
 
+_STORAGE = {"s3a": "hadoop-aws", "abfs": "hadoop-azure", "abfss": "hadoop-azure"}
 _GET_JAVA = "Install Java 17 or 21 (apt install openjdk-17-jre-headless, or brew install openjdk@17)"
 
 
-def launch(pipeline: Pipeline) -> tuple[SparkSession, Callable[[], None]]:
+def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkSession, Callable[[], None]]:
     """The session, and a function that stops it. The JVM's output shows only at log level DEBUG."""
     _check_java()
     _check_warehouse(pipeline.warehouse)
-    conf = SparkConf(loadDefaults=False).setAll(list(settings(pipeline).items()))
+    chosen = settings(pipeline, platform or LocalPlatform())
+    # These become the JVM's command line, which other users can read.
+    conf = SparkConf(loadDefaults=False).setAll(
+        [
+            each
+            for each in chosen.items()
+            if masked(each[1]) == each[1] or each[0].startswith(("spark.jars", "spark.driver."))
+        ]
+    )
     # Or Python UDFs would run under whichever Python comes first on the PATH.
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     verbose = log.isEnabledFor(logging.DEBUG)
@@ -40,12 +56,14 @@ def launch(pipeline: Pipeline) -> tuple[SparkSession, Callable[[], None]]:
     with tempfile.TemporaryFile() as chatter:
         try:
             if own_jvm:
-                output = 2 if verbose else chatter
+                output = subprocess.PIPE if verbose else chatter
                 gateway = launch_gateway(
-                    conf, {"stdout": output, "stderr": output, "start_new_session": True}
+                    conf, {"stdout": output, "stderr": subprocess.STDOUT, "start_new_session": True}
                 )  # type: ignore[no-untyped-call]
+                if verbose:
+                    threading.Thread(target=_relay, args=[gateway.proc.stdout], daemon=True).start()
                 SparkContext._ensure_initialized(gateway=gateway)
-            session = SparkSession.builder.config(conf=conf).getOrCreate()
+            session = SparkSession.builder.config(map=dict(chosen)).getOrCreate()
         except Exception as error:
             reason = _last_words(chatter) if SparkContext._gateway is None else None
             message = f"Spark did not start: {reason or error_message(error)}"
@@ -63,10 +81,20 @@ def launch(pipeline: Pipeline) -> tuple[SparkSession, Callable[[], None]]:
     return session, stop
 
 
-def settings(pipeline: Pipeline) -> dict[str, str]:
-    own = dict(pipeline.engine.conf)
+def _relay(output: IO[bytes]) -> None:
+    for line in output:
+        log.debug("%s", masked(line.decode(errors="replace").rstrip()))
+
+
+def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
+    own = {key: reveal(value, platform) for key, value in pipeline.engine.conf.items()}
     lists = {
-        "spark.jars.packages": [_delta_package(), *pipeline.engine.packages],
+        "spark.jars.packages": [
+            _delta_package(),
+            *driver_packages(pipeline, platform),
+            *_storage_packages(pipeline),
+            *pipeline.engine.packages,
+        ],
         "spark.sql.extensions": ["io.delta.sql.DeltaSparkSessionExtension"],
     }
     for key, ours in lists.items():
@@ -87,6 +115,18 @@ def settings(pipeline: Pipeline) -> dict[str, str]:
         "spark.databricks.delta.snapshotPartitions": "1",
         **own,
     }
+
+
+def _storage_packages(pipeline: Pipeline) -> list[str]:
+    paths = [pipeline.warehouse, *(str(getattr(system, "path", "")) for system in pipeline.systems.values())]
+    modules = {_STORAGE[scheme] for path in paths if (scheme := path.partition("://")[0]) in _STORAGE}
+    # They must be of the very Hadoop that Spark ships.
+    shipped = Path(_find_spark_home(), "jars").glob("hadoop-client-api-*.jar")
+    return [
+        f"org.apache.hadoop:{module}:{jar.stem.rpartition('-')[2]}"
+        for jar in shipped
+        for module in sorted(modules)
+    ]
 
 
 def _delta_package() -> str:

@@ -5,14 +5,13 @@ A parent whose columns the run would change is stood in for by an empty temporar
 
 import logging
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from typing import Any, cast
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from pipetree.adapters.engine import Engine
-from pipetree.config.tables import Table
 from pipetree.errors import Code, PipetreeError, Problem
 from pipetree.executor.messages import error_message
 from pipetree.graph.project import Project
@@ -21,10 +20,12 @@ from pipetree.merge.plan import plan_write
 from pipetree.merge.sql import ddl, quote
 from pipetree.merge.target import Target
 from pipetree.merge.types import null
+from pipetree.sources.batch import read_columns
+from pipetree.sources.reading import Reading
 
 log = logging.getLogger(__name__)
 
-Read = Callable[[Table, SparkSession], DataFrame]
+Read = Callable[[Target, SparkSession, bool], AbstractContextManager[Reading]]
 
 
 def schema_problems(
@@ -42,9 +43,10 @@ def schema_problems(
                 unresolved.add(fqn)
                 continue
             try:
-                with engine.working_on(fqn):
-                    target = Target(engine, table)
-                    if stand_in := _stand_in(target, read(table, session), views, init):
+                target = Target(engine, table)
+                with engine.working_on(fqn), read(target, session, init) as reading:
+                    batch = read_columns(reading)
+                    if batch is not None and (stand_in := _stand_in(target, batch, views, init)):
                         views[fqn.lower()] = stand_ins.enter_context(target.view(stand_in))
             except (Exception, SystemExit) as error:
                 unresolved.add(fqn)

@@ -1,0 +1,40 @@
+"""All that is known while one table's batch is read."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from pyspark.sql import SparkSession
+from pyspark.sql.types import StructType
+
+from pipetree.adapters.engine import Engine
+from pipetree.config.pipeline import Pipeline
+from pipetree.config.secrets import Secret, reveal
+from pipetree.config.tables import Source, Table
+from pipetree.platforms import Platform
+
+
+@dataclass(frozen=True)
+class Reading:
+    engine: Engine
+    spark: SparkSession
+    """What logic is given."""
+    pipeline: Pipeline
+    platform: Platform
+    table: Table
+    init: bool
+    stored: StructType | None
+    """The columns that the batch will join; None where it becomes the table."""
+    resources: ExitStack
+    """Closed once the batch is written."""
+
+    @property
+    def source(self) -> Source:
+        assert self.table.source
+        return self.table.source
+
+    def text(self, value: str | Secret) -> str:
+        return reveal(value, self.platform).replace("{object}", self.source.object)
+
+    def options(self, values: Mapping[str, str | Secret | None]) -> dict[str, str]:
+        return {key: self.text(value) for key, value in values.items() if value is not None}

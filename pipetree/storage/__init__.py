@@ -1,0 +1,1 @@
+"""Files, and the small records that pipetree keeps beside its tables."""

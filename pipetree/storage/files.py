@@ -1,0 +1,99 @@
+"""What pipetree asks of a file system, and this machine's answer."""
+
+import glob
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+
+class Files(Protocol):
+    def children(self, folder: str) -> list[str]:
+        """Names; none if the folder does not exist."""
+
+    def under(self, root: str, pattern: str) -> list[str] | None:
+        """The files at or below what `pattern` matches in `root`, relative to it. None if `root` is missing."""
+
+    def read(self, path: str) -> str: ...
+
+    def write(self, path: str, text: str) -> None:
+        """A new file, which appears whole or not at all."""
+
+    def remove(self, path: str) -> None:
+        """May do nothing."""
+
+
+def is_hidden(name: str) -> bool:
+    """As Spark has it: checksums, markers and files that are still being written."""
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith("._COPYING_")
+
+
+def escaped(path: str) -> str:
+    """For Hadoop, which reads every path as a glob."""
+    return re.sub(r"([\\*?\[\]{}])", r"\\\1", path)
+
+
+class LocalFiles:
+    def children(self, folder: str) -> list[str]:
+        return os.listdir(folder) if os.path.isdir(folder) else []
+
+    def under(self, root: str, pattern: str) -> list[str] | None:
+        if not os.path.exists(root):
+            return None
+        if os.path.isfile(root):
+            return [""]
+        if not pattern or os.path.exists(os.path.join(root, pattern)):
+            return sorted(_walk(root, pattern))
+        matches = {
+            name for each in _alternatives(pattern) for name in glob.glob(each, root_dir=root, recursive=True)
+        }
+        return sorted(
+            {
+                file
+                for name in matches
+                if not any(map(is_hidden, name.split("/")))
+                for file in _walk(root, name)
+            }
+        )
+
+    def read(self, path: str) -> str:
+        # Over Spark Connect a record is written as a folder.
+        files = sorted(Path(path).glob("part-*")) if os.path.isdir(path) else [Path(path)]
+        return "".join(file.read_text("utf-8", "replace") for file in files)
+
+    def write(self, path: str, text: str) -> None:
+        folder = os.path.dirname(path)
+        os.makedirs(folder, exist_ok=True)
+        unfinished = os.path.join(folder, f".{uuid.uuid4().hex}")
+        with open(unfinished, "w", encoding="utf-8") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(unfinished, path)
+
+    def remove(self, path: str) -> None:
+        if os.path.isdir(path):
+            shutil.rmtree(path)
+        else:
+            Path(path).unlink(missing_ok=True)
+
+
+def _walk(root: str, name: str) -> Iterator[str]:
+    # Not os.walk, which passes over a folder that it may not read.
+    if not os.path.isdir(os.path.join(root, name)):
+        yield name
+        return
+    for child in os.listdir(os.path.join(root, name)):
+        if not is_hidden(child):
+            yield from _walk(root, os.path.join(name, child))
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """Hadoop's `{a,b}`, which Python's glob lacks."""
+    if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
+        return [pattern]
+    before, after = pattern[: braces.start()], pattern[braces.end() :]
+    return [each for choice in braces[1].split(",") for each in _alternatives(before + choice + after)]

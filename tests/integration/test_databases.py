@@ -1,0 +1,109 @@
+import shutil
+from decimal import Decimal
+
+import psycopg
+import pytest
+
+from tests.helpers import ROOT, process
+from tests.integration import servers
+from tests.integration.servers import PASSWORD, ResettingProxy
+
+
+@pytest.fixture(scope="module")
+def port():
+    with servers.postgres() as port:
+        yield port
+
+
+@pytest.fixture
+def sql(port, monkeypatch):
+    monkeypatch.setenv("PG_PASSWORD", PASSWORD)
+    keys = {"host": "127.0.0.1", "port": port, "user": "loader", "password": PASSWORD, "dbname": "postgres"}
+    with psycopg.connect(**keys, autocommit=True) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+        yield connection.execute
+
+
+def system(port, **keys):
+    url = f"jdbc:postgresql://127.0.0.1:{port}/postgres"
+    return {"type": "jdbc", "url": url, "user": "loader", "password": {"secret": "pg-password"}, **keys}
+
+
+def test_a_reset_in_the_middle_of_a_read_is_retried(lake, sql, port):
+    sql("CREATE TABLE items AS SELECT n AS id, md5(n::text) AS v FROM generate_series(1, 30000) n")
+    proxy = ResettingProxy(port, limit=300_000)
+    partitioned = {"partitionColumn": "id", "numPartitions": 2, "lowerBound": 1, "upperBound": 30_000}
+    result = lake.source(system(proxy.port, options=partitioned), watermark="id").load_source()
+    proxy.close()
+    assert (result.status, proxy.resets) == ("retried→succeeded", 1)
+    assert lake.rows("count(*), count(DISTINCT id)") == [(30_000, 30_000)]
+
+
+def test_values_arrive_unchanged_under_any_time_zone(lake, sql, port):
+    sql("CREATE TABLE items (at timestamptz, wall timestamp, amount numeric(30, 9), v text)")
+    lake.source(system(port), watermark="at")
+    # 01:30 comes twice that night in New York, and 02:30 on 8 March not at all.
+    for zone, at in [("Asia/Kolkata", "05:30"), ("America/New_York", "05:30"), ("America/New_York", "06:10")]:
+        sql(
+            f"INSERT INTO items VALUES ('2026-11-01 {at}:00.000001+00', "
+            f"'2026-03-08 02:30', 123456789012345678901.000000001, NULL)"
+        )
+        lake.spark.conf.set("spark.sql.session.timeZone", zone)
+        try:
+            assert lake.load_source().rows_written == 1
+        finally:
+            lake.spark.conf.set("spark.sql.session.timeZone", "UTC")
+    rest = ("2026-03-08 02:30:00", Decimal("123456789012345678901.000000001"), None)
+    assert lake.rows("CAST(at AS string), CAST(wall AS string), amount, v") == [
+        (f"2026-11-01 {at}:00.000001", *rest) for at in ("05:30", "05:30", "06:10")
+    ]
+
+
+def test_a_wrong_or_unset_password_fails_at_once(lake, sql, port, monkeypatch):
+    lake.source(system(port))
+    monkeypatch.setenv("PG_PASSWORD", "not the password")
+    assert "the system 's' cannot be read; check `url`, `user`, `password`" in lake.refusal_of_source()
+    monkeypatch.delenv("PG_PASSWORD")
+    assert "set the environment variable PG_PASSWORD" in lake.refusal_of_source()
+
+
+def test_the_example_keeps_history_and_shows_its_secret_nowhere(lake, sql, port):
+    shutil.copytree(
+        ROOT / "examples/postgres",
+        lake.path,
+        dirs_exist_ok=True,
+        ignore=shutil.ignore_patterns("spark-warehouse"),
+    )
+    lake.warehouse, flags = (
+        lake.path / "spark-warehouse",
+        ["--var", f"port={port}", "--var", "database=postgres"],
+    )
+    sql((lake.path / "day1.sql").read_text())
+    outputs = [
+        lake.cli("run", *flags, "--warehouse", lake.warehouse, "--verbose"),
+        lake.cli("compile", *flags),
+    ]
+    sql((lake.path / "day2.sql").read_text())
+    lake.write(
+        "leak.py",
+        "import os\nprint(os.environ['PG_PASSWORD'])\nspark._jvm.Integer.parseInt(os.environ['PG_PASSWORD'])",
+    )
+    lake.write(
+        "leak.sql",
+        f"SELECT CAST(decode(unhex('{PASSWORD.encode().hex()}'), 'UTF-8') || id AS int) FROM range(1)",
+    )
+    leaks = "".join(f"    leak_{kind}: {{logic: leak.{kind}, strategy: replace}}\n" for kind in ("py", "sql"))
+    lake.write("pipeline.yaml", lake.config.read_text() + leaks)
+    # A process of its own fetches the driver, and has Spark's own log.
+    outputs.append(process("run", "--config", lake.config, *flags, "--verbose", "--json"))
+    assert outputs[-1].stdout.count("***") == 2
+    stored = b"".join(file.read_bytes() for file in lake.warehouse.rglob("*") if file.is_file())
+    assert "planted-pa55" not in "".join(each.stdout + each.stderr for each in outputs) + stored.decode(
+        "latin-1"
+    )
+    assert lake.rows("id, city, _is_current", "bronze.customers") == [
+        (1, "Oslo", False),
+        (1, "Riga", True),
+        (2, "Rome", True),
+        (3, "Bern", True),
+    ]
