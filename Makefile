@@ -5,19 +5,19 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-fast lint soak soak-simulator soak-merging mutants bench schema java
+.PHONY: demo test test-fast lint soak soak-simulator soak-merging soak-kills mutants bench schema java programs
 
 demo: $(INSTALLED) java
 	@$(BIN)/python examples/shop/demo.py
 
-test: test-fast java
+test: test-fast java programs
 	$(BIN)/pytest tests/integration --durations=10
 
 test-fast: $(INSTALLED)
 	$(BIN)/coverage run -m pytest tests/unit tests/property
 	$(BIN)/coverage report
 
-soak: soak-simulator soak-merging
+soak: soak-simulator soak-merging soak-kills
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
@@ -25,6 +25,9 @@ soak-simulator: $(INSTALLED)
 
 soak-merging: $(INSTALLED) java
 	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py
+
+soak-kills: $(INSTALLED) java
+	$(BIN)/python -m tests.soak.kills 30 $(SEED)
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'
@@ -48,6 +51,13 @@ lint: $(INSTALLED)
 java:
 	@command -v java >/dev/null || test -x "$$JAVA_HOME/bin/java" || { \
 	  echo "Spark needs Java 17 or 21: apt install openjdk-17-jre-headless, or brew install openjdk@17" >&2; exit 1; }
+
+# Tests use a real browser and database. Where Docker answers, it supplies the database.
+programs:
+	@missing=$$(command -v chromium >/dev/null || echo chromium; \
+	  { docker info || command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null 2>&1 || echo postgresql); \
+	test -z "$$missing" || { echo Installing $$missing; sudo=$$(test $$(id -u) = 0 || echo sudo); \
+	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; }
 
 $(INSTALLED): pyproject.toml
 	@echo "Installing into $(VENV); the first time takes a minute or two."

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from pipetree import run_pipeline
+from pipetree import PipetreeError, run_pipeline
 from pipetree.adapters.base import Table
 from pipetree.executor.incremental import Position, Report, load_new
 from pipetree_fakes.adapter import FakeAdapter
@@ -34,6 +34,9 @@ class ArrivalsAdapter(FakeAdapter):
 
     def delete_by_execution_id(self, table: Table, execution_id: int) -> None:
         """As on Spark, where the protocol alone makes an incremental table safe to repeat."""
+
+    def already_written(self, table: Table, execution_id: int) -> bool:
+        return False
 
     def is_stored(self) -> bool:
         return bool(self.engine.logs[TABLE])
@@ -102,8 +105,12 @@ def play_arrivals(seed: int, load: Load = load_new) -> str | None:
             arrive(readable=False)
         fake.runtime.crash_after(draw.randrange(25) if draw.random() < 0.4 else None)
         again = {"execution_id": fake.engine.runs[-1].run.execution_id} if fake.engine.runs else {}
-        with suppress(SimulatedCrash):
-            run(**draw.choice(({}, {}, {}, again, again, {"init": True})))
+        with suppress(SimulatedCrash, PipetreeError):
+            run(
+                **draw.choice(
+                    ({}, {}, {}, again, {"resume": True} if fake.store.names("runs") else {}, {"init": True})
+                )
+            )
         if draw.random() < 0.5:
             fake.arrived = [item for item in fake.arrived if item not in fake.unreadable]
         fake.unreadable.clear()

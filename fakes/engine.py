@@ -87,6 +87,13 @@ class FakeEngine:
         if self.runs and self.runs[-1].in_virtual_time:
             self.runtime.sleep(seconds)
 
+    def pause(self, seconds: float) -> None:
+        """Like `sleep`, but no time at all lets nothing else happen."""
+        if seconds:
+            self.sleep(seconds)
+        elif self.runs and self.runs[-1].in_virtual_time:
+            self.runtime.step()
+
     def _commit(self, call: Call, snapshot: int | None, change: Change) -> bool:
         log, now = self.logs[call.table], self.runtime.now()
         if snapshot is not None and snapshot != len(log):

@@ -1,6 +1,6 @@
 """A run's calls, arranged for the invariants. Nothing here comes from the scheduler."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import Throttled
@@ -30,7 +30,11 @@ class Evidence:
         self, record: RunRecord, digest: Digest | None, rows: dict[str, Rows], batches: dict[str, Rows]
     ) -> None:
         self.record = record
-        self.run = record.run
+        self.kept = record.run.kept
+        self.run = (
+            replace(record.run, tables=record.run.tables - self.kept.keys()) if self.kept else record.run
+        )
+        """Without the tables that a resumed run keeps."""
         self.results = digest.results if digest else {}
         self.digest = digest
         self.rows = rows

@@ -118,9 +118,12 @@ def a_repeat_looks_first(seen: Evidence) -> Witnesses:
 
 
 def exact_rows(seen: Evidence) -> Witnesses:
-    for table, attempts in seen.attempts.items():
-        if attempts[-1].last.error is not None or table not in seen.run.tables:
-            continue
+    succeeded = [
+        table
+        for table, own in seen.attempts.items()
+        if own[-1].last.error is None and table in seen.run.tables
+    ]
+    for table in (*succeeded, *seen.kept):
         stored, wanted = seen.rows[table], seen.batches[table]
         if seen.strategy(table) in ("append", "scd2") and not seen.run.init:
             # An earlier run's late commit may have added rows of its own, but none may be there twice.
@@ -136,6 +139,8 @@ def exact_rows(seen: Evidence) -> Witnesses:
 def honest_statuses(seen: Evidence) -> Witnesses:
     for table, result in seen.results.items():
         attempts = seen.attempts.get(table)
+        if table in seen.kept:
+            continue
         if not attempts:
             wanted = ("upstream_failed" if table in seen.run.tables else "skipped"), 0
         elif attempts[-1].last.error is not None:

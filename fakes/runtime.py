@@ -65,6 +65,11 @@ class VirtualRuntime:
         self._workers: dict[greenlet, None] = {}
         self._finished: list[Outcome] = []
         self._idle_waits = 0
+        self.interruption: str | None = None
+        self._woken = False
+
+    def interrupt(self, signal: str) -> None:
+        self.interruption, self._woken = signal, True
 
     def now(self) -> float:
         return self._now
@@ -83,13 +88,15 @@ class VirtualRuntime:
         self._idle_waits += 1
         self._step()
         agenda = self._agenda
-        while agenda and not self._finished and (deadline is None or agenda[0][0] <= deadline):
+        while (
+            agenda and not (self._finished or self._woken) and (deadline is None or agenda[0][0] <= deadline)
+        ):
             self._next()
-        if not self._finished:
+        if not (self._finished or self._woken):
             if deadline is None or self._idle_waits > _MAX_IDLE_WAITS:
                 raise Stalled("the executor waits, but nothing is running and nothing is due")
             self._now = max(self._now, deadline)
-        finished, self._finished = self._finished, []
+        finished, self._finished, self._woken = self._finished, [], False
         return finished
 
     def later(self, seconds: float, action: Callable[[], object]) -> None:
@@ -124,9 +131,16 @@ class VirtualRuntime:
         self._crash_at = None if steps is None else self.steps + steps
 
     def new_process(self) -> None:
-        self.crashed = False
+        self.crashed, self.interruption = False, None
         # Two runs never start in the same millisecond.
         self.pass_time(1)
+
+    def step(self) -> None:
+        """A point at which the process can die. A worker can die only while it sleeps."""
+        if getcurrent() in self._workers:
+            self.sleep(0)
+        else:
+            self._step()
 
     def _next(self) -> None:
         if self._workers:

@@ -91,8 +91,9 @@ def play(
     scenario: Scenario, run: Callable[..., Digest] = run_pipeline, adapter: type[FakeAdapter] = FakeAdapter
 ) -> Trial:
     fake = scenario.fake(adapter)
+    start = partial(run, scenario.project(), adapter=fake, runtime=fake.runtime)
     return trial(
-        fake, partial(run, scenario.project(), adapter=fake, runtime=fake.runtime, **scenario.options())
+        fake, partial(start, **scenario.options()), partial(start, resume=True, max_workers=scenario.workers)
     )
 
 

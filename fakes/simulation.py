@@ -2,12 +2,14 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 from pipetree.api import run_tables
-from pipetree.executor.results import Digest, Status
+from pipetree.executor.loop import Observer
+from pipetree.executor.results import Status
+from pipetree.executor.starting import NewRun, Resumption
 from pipetree.graph.project import Project
 from pipetree_fakes.adapter import FakeAdapter
 from pipetree_fakes.faults import Fault
@@ -26,13 +28,24 @@ class Simulation:
     kinds: Sequence[str]
     rate: float
     """The chance that one write fails; with `crash`, also the chance that a run's process dies."""
+    observer: Observer | None = None
 
     def with_failure_of(self, tables: Sequence[str]) -> Trial:
-        return self._trial(FakeAdapter(*(Fault(fqn, RuntimeError("simulated failure")) for fqn in tables)))
+        seconds = {
+            fqn: min(1, (table.timeout or 2) / 2) for fqn, table in self.project.pipeline.tables.items()
+        }
+        return self._trial(
+            FakeAdapter(*(Fault(fqn, RuntimeError("simulated failure")) for fqn in tables), seconds=seconds)
+        )
 
     def with_seed(self, seed: int) -> Trial:
         draw = random.Random(seed)
-        seconds = {fqn: 1 + 29 * draw.random() for fqn in self._ordered}
+        tables = self.project.pipeline.tables
+        # Real times are unknown, so none is made to run into its timeout.
+        seconds = {
+            fqn: min(30, (tables[fqn].timeout or 60) / 2) * (1 + 29 * draw.random()) / 30
+            for fqn in self._ordered
+        }
         faults = [
             fault for fqn in self._ordered if draw.random() < self.rate for fault in self._faults(draw, fqn)
         ]
@@ -60,15 +73,15 @@ class Simulation:
         ]
 
     def _trial(self, fake: FakeAdapter) -> Trial:
-        run: Callable[..., Digest] = partial(
+        run = partial(
             run_tables,
             self.project,
-            self.tables,
             adapter=fake,
             runtime=fake.runtime,
             max_workers=self.max_workers,
+            observer=self.observer,
         )
-        return trial(fake, run)
+        return trial(fake, partial(run, NewRun(self.tables)), partial(run, Resumption()))
 
 
 @dataclass

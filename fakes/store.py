@@ -25,7 +25,7 @@ class FakeStore:
 
         is_state = folder.startswith("sources/")
         point = self.failures.pop(0) if is_state and self.failures else None
-        self._engine.sleep(0.01 * is_state)
+        self._engine.pause(0.01 * is_state)
         if point == "late":
             self._engine.runtime.later(self._engine.lateness(1), land)
         elif point != "before":
@@ -36,7 +36,7 @@ class FakeStore:
             raise TimeoutError("the store did not answer")
 
     def remove(self, folder: str, name: str | None = None) -> None:
-        self._engine.sleep(0)
+        self._engine.pause(0)
         if name:
             self.folders[folder].pop(name, None)
         else:

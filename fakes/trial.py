@@ -17,8 +17,8 @@ class Trial:
     violations: list[Violation]
 
 
-def trial(fake: FakeAdapter, run: Callable[..., Digest]) -> Trial:
-    """`run` starts a run on `fake`. One that crashes is repeated; one that fails is followed by one without faults."""
+def trial(fake: FakeAdapter, run: Callable[[], Digest], resume: Callable[[], Digest]) -> Trial:
+    """Both start a run on `fake`. One that crashes is resumed; one that fails is followed by one without faults."""
     found: list[Violation] = []
     digest = None
     try:
@@ -26,11 +26,12 @@ def trial(fake: FakeAdapter, run: Callable[..., Digest]) -> Trial:
             digest = run()
         except SimulatedCrash:
             found += fake.violations(None)
-            digest = run(execution_id=fake.engine.runs[-1].run.execution_id)
+            digest = resume() if fake.store.names("runs") else run()
         found += fake.violations(digest)
         if not digest.succeeded:
             fake.heal()
-            healed = run()
+            # Operators do either.
+            healed = resume() if fake.runtime.steps % 2 else run()
             found += fake.violations(healed)
             if not healed.succeeded:
                 found.append(Violation("the_next_run_succeeds", "a run without faults failed"))

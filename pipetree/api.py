@@ -1,20 +1,25 @@
 """`run_pipeline`: from a pipeline file to a digest."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from pipetree.adapters.base import Adapter
 from pipetree.config.secrets import hide_secrets
 from pipetree.errors import Code, PipetreeError, some_of
+from pipetree.executor import signals
+from pipetree.executor.ledger import Ledger
+from pipetree.executor.locks import Locks
 from pipetree.executor.loop import Observer, execute
+from pipetree.executor.messages import error_message
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import RetryPolicy
-from pipetree.executor.run import Run, stamp_of
 from pipetree.executor.runtime import Runtime, ThreadRuntime
+from pipetree.executor.starting import NewRun, Resumption, Starter
 from pipetree.graph.project import PathLike, Project, load_project
-from pipetree.graph.selection import Selection, select_tables
+from pipetree.graph.selection import Selection, select_tables, tags_in
 from pipetree.platforms import Platform, detect
 
 if TYPE_CHECKING:
@@ -42,6 +47,7 @@ def run_pipeline(
     init: bool = False,
     vars: Mapping[str, object] | None = None,
     warehouse: PathLike | None = None,
+    resume: bool | int | None = None,
     observer: Observer | None = None,
     platform: Platform | None = None,
     runtime: Runtime | None = None,
@@ -50,8 +56,12 @@ def run_pipeline(
 
     `docs/python.md` describes each keyword.
     """
-    _check_arguments(max_workers, execution_id)
-    project = config if isinstance(config, Project) else load_project(config, warehouse=warehouse, vars=vars)
+    _check_arguments(max_workers, execution_id, resume)
+    load: Callable[..., Project] = (
+        (lambda **_: config)
+        if isinstance(config, Project)
+        else partial(load_project, config, warehouse=warehouse, vars=vars)
+    )
     selection = Selection(
         select=None if select is None else _texts(select),
         exclude=_texts(exclude),
@@ -60,67 +70,76 @@ def run_pipeline(
         with_dependents=with_dependents,
         with_ancestors=with_ancestors,
     )
+    request: NewRun | Resumption
+    if resume is None or resume is False:
+        project = load()
+        request = new_run(project, selection, init, execution_id)
+    elif selection != Selection() or init or vars or execution_id is not None:
+        raise PipetreeError(
+            Code.INVALID_ARGUMENT,
+            "`resume` reuses the run's id, selection, `init` and `vars`; leave them out",
+        )
+    else:
+        project, request = resumption(load, None if resume is True else resume)
     return run_tables(
         project,
-        tables_to_run(project, selection),
+        request,
         adapter=adapter,
-        execution_id=execution_id,
         max_workers=max_workers,
         retry_policy=retry_policy,
-        init=init,
         observer=observer,
         platform=platform,
         runtime=runtime,
     )
 
 
-def tables_to_run(project: Project, selection: Selection) -> frozenset[str]:
+def new_run(project: Project, selection: Selection, init: bool, execution_id: int | None = None) -> NewRun:
     tables = frozenset(select_tables(project, selection))
     if (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
         log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
-    return tables
+    if init:
+        _check_init(project, tables)
+    return NewRun(tables, init, execution_id, tags_in(selection.tags))
+
+
+def resumption(load: Callable[..., Project], execution_id: int | None) -> tuple[Project, Resumption]:
+    """The project, as far as it is needed to find the run, whose variables are not known yet."""
+    return load(provisional=True), Resumption(execution_id, lambda recorded: load(vars=recorded))
 
 
 def run_tables(
     project: Project,
-    tables: frozenset[str],
+    request: NewRun | Resumption,
     *,
     max_workers: int,
     adapter: Adapter | None = None,
-    execution_id: int | None = None,
     retry_policy: RetryPolicy | None = None,
-    init: bool = False,
     observer: Observer | None = None,
     platform: Platform | None = None,
     runtime: Runtime | None = None,
     check_schemas: bool = False,
 ) -> Digest:
-    if init:
-        _check_init(project, tables)
-    retry = project.pipeline.defaults.retry
-    retry_policy = retry_policy or RetryPolicy(
-        max_attempts=retry.max_attempts, base_delay=retry.base_delay, max_delay=retry.max_delay
-    )
     runtime = runtime or ThreadRuntime()
-    with opened(default_adapter() if adapter is None else adapter, project, platform) as adapter:
-        if check_schemas:
-            _call_if_present(
-                adapter, "check_schemas", [fqn for fqn in project.tree.order if fqn in tables], init=init
-            )
-        stamp = stamp_of(runtime.now())
-        run = Run(
-            project=project,
-            tables=tables,
-            execution_id=stamp if execution_id is None else execution_id,
-            stamp=stamp,
-            init=init,
-            max_workers=max_workers,
-            retry_policy=retry_policy,
-            runtime=runtime,
-            id_may_be_used=execution_id is not None,
-        )
-        _call_if_present(adapter, "start_run", run)
-        return execute(run, adapter, observer)
+    with ExitStack() as held, signals.caught(runtime):
+        adapter = default_adapter() if adapter is None else adapter
+        # Again, since pyspark takes SIGINT for itself when it starts.
+        with opened(adapter, project, platform), signals.caught(runtime):
+            ledger = Ledger(adapter.store) if hasattr(adapter, "store") else None
+            locks = Locks(getattr(adapter, "lock_folder", None), held)
+            starter = Starter(adapter, ledger, locks, runtime, max_workers, retry_policy)
+            if isinstance(request, Resumption):
+                run = starter.resumed(project, request)
+            else:
+                if check_schemas:
+                    selected = [fqn for fqn in project.tree.order if fqn in request.tables]
+                    _call_if_present(adapter, "check_schemas", selected, init=request.init)
+                run = starter.new(project, request)
+            digest = execute(run, adapter, observer, ledger.remember if ledger else lambda result: None)
+            try:
+                _call_if_present(adapter, "write_run_log", digest)
+            except Exception as error:
+                log.warning("the run log was not written: %s", error_message(error))
+            return digest
 
 
 @contextmanager
@@ -141,10 +160,10 @@ def default_adapter() -> "SparkAdapter":
     try:
         from pipetree.adapters.spark import SparkAdapter
     except ModuleNotFoundError as error:
-        message = (
-            f"Spark is not installed (no module {error.name!r}). Install it: pip install 'pipetree[spark]'"
-        )
-        raise PipetreeError(Code.ENGINE_NOT_INSTALLED, message) from None
+        remedy = "pip install 'pipetree[spark]', or for an engine without Java 'pipetree[sail]'"
+        raise PipetreeError(
+            Code.ENGINE_NOT_INSTALLED, f"no engine is installed (no module {error.name!r}): {remedy}"
+        ) from None
     return SparkAdapter()
 
 
@@ -164,11 +183,13 @@ def _call_if_present(adapter: Adapter, method: str, *arguments: object, **keywor
         getattr(adapter, method)(*arguments, **keywords)
 
 
-def _check_arguments(max_workers: int, execution_id: int | None) -> None:
+def _check_arguments(max_workers: int, execution_id: int | None, resume: int | None) -> None:
     if not isinstance(max_workers, int) or max_workers < 1:
         raise PipetreeError(Code.INVALID_ARGUMENT, f"max_workers must be at least 1, not {max_workers!r}")
     if execution_id is not None and not (type(execution_id) is int and -(2**63) <= execution_id < 2**63):
         raise PipetreeError(Code.INVALID_ARGUMENT, f"execution_id must be a bigint, not {execution_id!r}")
+    if not isinstance(resume, int | None):
+        raise PipetreeError(Code.INVALID_ARGUMENT, f"resume must be True or an execution id, not {resume!r}")
 
 
 def _texts(value: Texts) -> tuple[str, ...]:

@@ -42,6 +42,9 @@ class Code(StrEnum):
     ENGINE_WONT_START = "PT4003"
     ENGINE_LOST = "PT4004"
     RECORD_DAMAGED = "PT4005"
+    RECORD_UNWRITABLE = "PT4006"
+    LOCK_HELD = "PT4007"
+    RESUME_REFUSED = "PT4008"
 
     SOURCE_UNREADABLE = "PT5001"
     NO_RESULT = "PT5002"
@@ -84,6 +87,10 @@ class PipetreeError(Exception):
 
 class Throttled(Exception):
     """The engine or its storage asked us to come back later, or another writer won a commit."""
+
+
+class Interrupted(Exception):
+    """A signal stopped the run before this table was done."""
 
 
 def refuse_if_any(problems: list[Problem]) -> None:

@@ -22,6 +22,7 @@ class Adapter(Protocol):
 
     - `already_written(table, execution_id) -> bool`, before it repeats a table that isn't an `append`.
     - `open_project(project)`, `start_run(run)` and `close_project()`, around a run.
+    - `cancel(table)`, from the main thread, at a timeout or a signal.
     """
 
     @property

@@ -84,4 +84,7 @@ class Engine(Protocol):
     def working_on(self, fqn: str) -> AbstractContextManager[None]:
         """Surrounds all that one worker thread does for a table."""
 
+    def cancel(self, fqn: str) -> None:
+        """Ends the jobs of that work, from another thread."""
+
     def stop(self) -> None: ...

@@ -16,7 +16,7 @@ from pipetree.graph.project import Project, load_project
 from pipetree.graph.selection import Selection
 
 Command = Callable[..., Any]
-Load = Callable[[], Project]
+Load = Callable[..., Project]
 
 
 def _with_options(command: Command, *options: Callable[[Command], Command]) -> Command:
@@ -110,4 +110,10 @@ workers_option = click.option(
     default=4,
     show_default=True,
     help="Tables in flight at once.",
+)
+page_option = click.option(
+    "--live-html",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Draw the run on a page that refreshes itself.",
 )

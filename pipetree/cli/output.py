@@ -3,22 +3,36 @@
 import io
 import json
 import logging
+import os
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from typing import TYPE_CHECKING
 
 import click
 
 from pipetree.errors import PipetreeError
-from pipetree.executor.attempt import current_table
+from pipetree.executor.attempt import current_attempt
 from pipetree.masking import masked
 from pipetree.report.text import printable
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 
 class Output:
     def __init__(self) -> None:
         self._stdout, self._stderr = sys.stdout, sys.stderr
+        self._console: Console | None = None
+        self.is_terminal = self._stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+    def console(self) -> "Console":
+        """From now on progress goes through it, so that lines appear above a live view."""
+        from rich.console import Console
+
+        self._console = Console(file=self._stderr, markup=False, highlight=False, emoji=False)
+        return self._console
 
     def result(self, text: str) -> None:
         click.echo(printable(text), file=self._stdout)
@@ -27,7 +41,10 @@ class Output:
         click.echo(json.dumps(_masked(value), indent=2, default=str), file=self._stdout)
 
     def progress(self, text: str) -> None:
-        click.echo(printable(text), file=self._stderr)
+        if self._console:
+            self._console.print(printable(text), soft_wrap=True)
+        else:
+            click.echo(printable(text), file=self._stderr)
 
     def tracked(self, numbers: range, label: str) -> Iterator[int]:
         """Shows a progress bar, on a terminal only."""
@@ -80,7 +97,8 @@ class _Prints(io.TextIOBase):
 
     def write(self, text: str) -> int:
         if self._verbose:
-            table = current_table.get()
+            attempt = current_attempt.get()
+            table = attempt.table.fqn if attempt else None
             *lines, self._unfinished[table] = (self._unfinished.get(table, "") + text).split("\n")
             for line in lines:
                 self._show(table, line)

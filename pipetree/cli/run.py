@@ -1,34 +1,47 @@
 """`pipetree run`."""
 
+import os
+import shlex
 import sys
+from pathlib import Path
 
 import click
 
-from pipetree.api import run_tables, tables_to_run
+from pipetree.api import new_run, resumption, run_tables
 from pipetree.cli.describe import print_plan
 from pipetree.cli.options import (
     Load,
     json_option,
+    page_option,
     project_options,
     run_selection_options,
     verbose_option,
     workers_option,
 )
-from pipetree.cli.output import command_output
+from pipetree.cli.output import Output, command_output
+from pipetree.executor.events import Event
+from pipetree.executor.loop import Observer, guarded
+from pipetree.executor.starting import NewRun, Resumption
 from pipetree.graph.selection import Selection, check_selection_given, select_tables
 from pipetree.report.digest import digest_json, digest_text
 from pipetree.report.lines import LineReporter
+
+_LAST = "last"
 
 
 @click.command()
 @project_options
 @run_selection_options
 @click.option("--init", is_flag=True, help="Load each selected table from scratch instead of merging.")
+@click.option(
+    "--resume", metavar="[RUN]", is_flag=False, flag_value=_LAST, help="Finish the last run, or this one."
+)
 @click.option("--dry-run", is_flag=True, help="Print the plan, and run nothing.")
 @click.option(
     "--check-schemas", is_flag=True, help="First resolve the tables' columns; run nothing if that fails."
 )
 @workers_option
+@page_option
 @verbose_option
 @json_option
 def run(
@@ -36,32 +49,74 @@ def run(
     selection: Selection,
     everything: bool,
     init: bool,
+    resume: str | None,
     dry_run: bool,
     check_schemas: bool,
     max_workers: int,
+    live_html: Path | None,
     verbose: bool,
     as_json: bool,
 ) -> None:
     """Build the selected tables. A NAME is the whole flow through that table."""
+    given = click.get_current_context().params
+    if resume is not None and (selection != Selection() or everything or init or given["var"]):
+        raise click.UsageError("--resume reuses the run's tables, --init and variables; leave them out")
+    if resume is not None and (dry_run or check_schemas):
+        raise click.UsageError("--resume excludes --dry-run and --check-schemas")
+    request: NewRun | Resumption
     with command_output(verbose=verbose, as_json=as_json) as output:
-        project = load()
-        if not everything:
-            check_selection_given(project, selection)
-        if dry_run:
-            print_plan(output, project, select_tables(project, selection), as_json)
-            return
-        tables = tables_to_run(project, selection)
-        observer = LineReporter(output.progress, traces=verbose)
+        if resume is not None:
+            project, request = resumption(load, None if resume == _LAST else click.INT(resume))
+        else:
+            project = load()
+            if not everything:
+                check_selection_given(project, selection)
+            if dry_run:
+                print_plan(output, project, select_tables(project, selection), as_json)
+                return
+            request = new_run(project, selection, init)
+        observer = _observer(output, live_html, verbose)
         digest = run_tables(
-            project,
-            tables,
-            init=init,
-            max_workers=max_workers,
-            observer=observer,
-            check_schemas=check_schemas,
+            project, request, max_workers=max_workers, observer=observer, check_schemas=check_schemas
         )
     if as_json:
         output.json(digest_json(digest))
     else:
         output.result("\n" + digest_text(digest))
+    if not digest.succeeded:
+        # A variable may have chosen the warehouse, and --resume takes none.
+        place = (
+            {"warehouse": project.pipeline.warehouse}
+            if given["var"] and project.pipeline.engine.warehouse
+            else {}
+        )
+        kept = {name: place.get(name, given[name]) for name in ("config", "engine", "warehouse")}
+        flags = [
+            word
+            for name, value in kept.items()
+            if value not in (None, Path("pipeline.yaml"))
+            for word in (f"--{name}", str(value))
+        ]
+        command = shlex.join(["pipetree", "run", *flags, "--resume", str(digest.execution_id)])
+        (output.progress if as_json else output.result)(f"To finish this run: {command}")
     sys.exit(digest.exit_code)
+
+
+def _observer(output: Output, page: Path | None, verbose: bool) -> Observer:
+    observers: list[Observer] = [LineReporter(output.progress, traces=verbose)]
+    if output.is_terminal and not os.environ.get("CI"):
+        from pipetree.report.live import LiveView
+
+        observers = [LiveView(output.console()), LineReporter(output.progress, traces=verbose, starts=False)]
+    if page:
+        from pipetree.report.live_page import LivePage
+
+        observers.append(LivePage(page))
+    # Each by itself, so that a closed terminal doesn't stop the page.
+    observers = list(map(guarded, observers))
+
+    def tell(event: Event) -> None:
+        for observer in observers:
+            observer(event)
+
+    return tell

@@ -2,11 +2,20 @@
 
 import shlex
 import sys
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from pipetree.cli.options import Load, json_option, project_options, selection_options, workers_option
+from pipetree.cli.options import (
+    Load,
+    json_option,
+    page_option,
+    project_options,
+    selection_options,
+    workers_option,
+)
 from pipetree.cli.output import Output, command_output
 from pipetree.errors import Code, PipetreeError
 from pipetree.graph.project import Project
@@ -54,6 +63,7 @@ def _rate(context: click.Context, parameter: click.Parameter, rate: float) -> fl
 @click.option("--rate", default=0.1, show_default=True, callback=_rate, help="The chance that a write fails.")
 @click.option("--trace", is_flag=True, help="Print one run as a timeline.")
 @workers_option
+@page_option
 @json_option
 def simulate(
     load: Load,
@@ -65,24 +75,31 @@ def simulate(
     rate: float,
     trace: bool,
     max_workers: int,
+    live_html: Path | None,
     as_json: bool,
 ) -> None:
     """Run the tree on a fake engine, under injected faults."""
     from pipetree_fakes.simulation import Simulation, Tally
 
-    if (fail or trace) and runs not in (None, 1):
-        raise click.UsageError("--fail and --trace are for one run; leave --runs out")
+    if (fail or trace or live_html) and runs not in (None, 1):
+        raise click.UsageError("--fail, --trace and --live-html are for one run; leave --runs out")
     with command_output(as_json=as_json) as output:
         project = load()
         simulation = Simulation(
             project, frozenset(select_tables(project, selection)), max_workers, faults, rate
         )
+        if live_html:
+            from pipetree.report.live_page import LivePage
+
+            simulation = replace(simulation, observer=LivePage(live_html, simulated=True))
         tally = Tally()
         if fail:
             played = simulation.with_failure_of(_failing(project, simulation.tables, fail))
             tally.add(seed, played)
         else:
-            for each in output.tracked(range(seed, seed + (runs or (1 if trace else 1000))), "simulating"):
+            for each in output.tracked(
+                range(seed, seed + (runs or (1 if trace or live_html else 1000))), "simulating"
+            ):
                 played = simulation.with_seed(each)
                 tally.add(each, played)
         if as_json:
@@ -152,7 +169,7 @@ def _replay(seed: int) -> str:
     for parameter in context.command.params:
         name = str(parameter.name)
         given = context.get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
-        if given and name not in ("runs", "seed", "trace", "as_json"):
+        if given and name not in ("runs", "seed", "trace", "live_html", "as_json"):
             value = context.params[name]
             value = (
                 tuple(f"{key}={text}" for key, text in value.items()) if isinstance(value, dict) else value

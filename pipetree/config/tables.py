@@ -48,6 +48,7 @@ class TableKeys(Model):
     partition_by: Columns = ()
     description: str | None = None
     allow_init: bool = True
+    timeout: float | None = Field(default=None, gt=0, le=1e6)
     checks: tuple[Check, ...] = ()
 
     @property

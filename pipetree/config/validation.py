@@ -10,14 +10,6 @@ from pipetree.errors import Code, did_you_mean
 
 M = TypeVar("M", bound=BaseModel)
 
-NOT_BUILT_YET = frozenset(
-    [
-        "master",
-        "remote",
-        "timeout",
-    ]
-)
-
 _WANTED = {
     "model_type": "a mapping",
     "dict_type": "a mapping",
@@ -41,7 +33,7 @@ def build(document: Document, model: type[M], keys: KeyPath, data: Any, *, lenie
         # `tags:` with nothing after it is the same as leaving it out.
         data = {key: value for key, value in data.items() if value is not None or key not in known}
         if lenient and model.model_config.get("extra") != "allow":
-            for key in [key for key in data if key not in known and key not in NOT_BUILT_YET]:
+            for key in [key for key in data if key not in known]:
                 warn_unknown(document, (*keys, key), known)
                 del data[key]
     try:
@@ -82,8 +74,6 @@ def _word(model: type[BaseModel], path: KeyPath, found: ErrorDetails) -> tuple[C
     if kind == "missing":
         return Code.MISSING_KEY, f"`{path[-1]}` is required"
     if kind == "extra_forbidden":
-        if path[-1] in NOT_BUILT_YET:
-            return Code.NOT_SUPPORTED, f"`{path[-1]}` is not supported yet"
         known = _keys_of(_model_at(model, path[:-1]))
         return Code.UNKNOWN_KEY, f"unknown key.{did_you_mean(str(path[-1]), known, or_list=True)}"
     if kind == "value_error":

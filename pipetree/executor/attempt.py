@@ -2,31 +2,70 @@
 
 from collections.abc import Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 from pipetree.adapters.base import Adapter, Table
 from pipetree.executor.messages import error_message
 from pipetree.executor.outcome import Failure, Outcome
+from pipetree.executor.results import FIGURES
 from pipetree.executor.run import Run
 from pipetree.masking import masked
 
-current_table: ContextVar[str | None] = ContextVar("current_table", default=None)
-"""The table that this worker is building, so that what its logic prints can be labelled."""
+
+@dataclass(slots=True)
+class Attempt:
+    table: Table
+    is_retry: bool
+    stopped: Exception | None = None
+    """Set from the main thread, at a timeout or a signal."""
+    may_have_written: bool = False
+
+    def check(self) -> None:
+        if self.stopped:
+            raise self.stopped
 
 
-def attempt_table(adapter: Adapter, run: Run, table: Table, is_retry: bool) -> Outcome:
+current_attempt: ContextVar[Attempt | None] = ContextVar("current_attempt", default=None)
+
+
+def check_not_stopped() -> None:
+    if attempt := current_attempt.get():
+        attempt.check()
+
+
+def before_write() -> None:
+    """An adapter with `announces_writes` calls this before each commit."""
+    if attempt := current_attempt.get():
+        attempt.check()
+        attempt.may_have_written = True
+
+
+def attempt_table(adapter: Adapter, run: Run, attempt: Attempt) -> Outcome:
     """Never raises: a logic file may raise anything, `SystemExit` too, and the run must go on."""
-    current_table.set(table.fqn)
-    if is_retry and table.strategy == "append":
+    current_attempt.set(attempt)
+    table, is_retry = attempt.table, attempt.is_retry
+    if is_retry and table.strategy == "append" and _can_delete(adapter):
         try:
             adapter.delete_by_execution_id(table, run.execution_id)
         except BaseException as error:
+            error = _cause(attempt, error)
             return Outcome(table.fqn, failure=Failure(error, error_message(error), in_cleanup=True))
     try:
         if (is_retry or run.id_may_be_used) and _already_written(adapter, table, run.execution_id):
             return Outcome(table.fqn, notes=("already written under this execution id; not read again",))
+        attempt.check()
+        attempt.may_have_written = not getattr(adapter, "announces_writes", False)
         return _success(table, adapter.run_table(table, execution_id=run.execution_id, init=run.init))
     except BaseException as error:
-        return _failure(adapter, run, table, error)
+        return _failure(adapter, run, attempt, _cause(attempt, error))
+
+
+def _cause(attempt: Attempt, error: BaseException) -> BaseException:
+    """What follows our own cancellation says nothing about the engine."""
+    if attempt.stopped is None or error is attempt.stopped:
+        return error
+    attempt.stopped.__cause__ = error
+    return attempt.stopped
 
 
 def _already_written(adapter: Adapter, table: Table, execution_id: int) -> bool:
@@ -37,16 +76,14 @@ def _already_written(adapter: Adapter, table: Table, execution_id: int) -> bool:
 def _success(table: Table, report: object) -> Outcome:
     if not isinstance(report, Mapping):
         return Outcome(table.fqn)
-    notes = report.get("notes") or ()
-    return Outcome(
-        table.fqn,
-        report.get("rows_written"),
-        tuple(masked(str(note)) for note in ([notes] if isinstance(notes, str) else notes)),
-    )
+    given = report.get("notes") or ()
+    notes = tuple([masked(str(note)) for note in ([given] if isinstance(given, str) else given)])
+    figures = {name: report[name] for name in FIGURES if name in report}
+    return Outcome(table.fqn, report.get("rows_written"), notes, figures=figures)
 
 
-def _failure(adapter: Adapter, run: Run, table: Table, error: BaseException) -> Outcome:
-    notes = []
+def _failure(adapter: Adapter, run: Run, attempt: Attempt, error: BaseException) -> Outcome:
+    table, notes = attempt.table, []
     try:
         retryable = run.retry_policy.allows(error)
     except BaseException as policy_error:
@@ -57,7 +94,8 @@ def _failure(adapter: Adapter, run: Run, table: Table, error: BaseException) -> 
     if retryable and table.strategy == "append" and not _can_delete(adapter):
         retryable = False
         notes.append("not retried: the adapter cannot delete this run's rows")
-    return Outcome(table.fqn, notes=tuple(notes), failure=Failure(error, error_message(error), retryable))
+    failure = Failure(error, error_message(error), retryable, may_have_written=attempt.may_have_written)
+    return Outcome(table.fqn, notes=tuple(notes), failure=failure)
 
 
 def _can_delete(adapter: Adapter) -> bool:

@@ -3,9 +3,10 @@
 `at` is the runtime's clock, in seconds since the epoch.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pipetree.executor.results import Digest, TableResult
+from pipetree.graph.project import Project
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +14,7 @@ class RunStarted:
     at: float
     execution_id: int
     tables: tuple[str, ...]
+    project: Project | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,16 @@ class TableRetrying:
 
 
 @dataclass(frozen=True, slots=True)
+class TableStopping:
+    """The running attempt is cancelled, at its timeout or a signal."""
+
+    at: float
+    fqn: str
+    error_type: str
+    error_message: str
+
+
+@dataclass(frozen=True, slots=True)
 class TableFinished:
     at: float
     fqn: str
@@ -47,4 +59,4 @@ class RunFinished:
     digest: Digest
 
 
-Event = RunStarted | TableStarted | TableRetrying | TableFinished | RunFinished
+Event = RunStarted | TableStarted | TableRetrying | TableStopping | TableFinished | RunFinished

@@ -6,11 +6,19 @@ from functools import partial
 from types import MappingProxyType
 
 from pipetree.adapters.base import Adapter
-from pipetree.executor.attempt import attempt_table
-from pipetree.executor.events import Event, RunFinished, RunStarted, TableStarted
+from pipetree.errors import Interrupted
+from pipetree.executor.attempt import Attempt, attempt_table
+from pipetree.executor.events import (
+    Event,
+    RunFinished,
+    RunStarted,
+    TableFinished,
+    TableStarted,
+    TableStopping,
+)
 from pipetree.executor.messages import error_message
 from pipetree.executor.outcome import Outcome
-from pipetree.executor.results import Digest
+from pipetree.executor.results import Digest, TableResult
 from pipetree.executor.run import Run
 from pipetree.executor.scheduler import Scheduler
 
@@ -19,18 +27,28 @@ log = logging.getLogger(__name__)
 Observer = Callable[[Event], object]
 
 
-def execute(run: Run, adapter: Adapter, observer: Observer | None) -> Digest:
+def execute(
+    run: Run, adapter: Adapter, observer: Observer | None, remember: Callable[[TableResult], None]
+) -> Digest:
     runtime, order, tables = run.runtime, run.project.tree.order, run.project.pipeline.tables
-    tell = _guarded(observer)
+    tell = guarded(observer)
     scheduler = Scheduler(run)
     started = runtime.now()
-    tell(RunStarted(started, run.execution_id, tuple(fqn for fqn in order if fqn in run.tables)))
+    selected = tuple(fqn for fqn in order if fqn in run.tables)
+    tell(RunStarted(started, run.execution_id, selected, run.project))
+    attempts: dict[str, Attempt] = {}
     outcomes: list[Outcome] = []
     while True:
-        for event in scheduler.advance(runtime.now(), outcomes):
+        events = scheduler.advance(runtime.now(), outcomes, getattr(runtime, "interruption", None))
+        for event in events:
             tell(event)
             if isinstance(event, TableStarted):
-                runtime.submit(partial(attempt_table, adapter, run, tables[event.fqn], event.attempt > 1))
+                attempts[event.fqn] = Attempt(tables[event.fqn], event.attempt > 1 or run.is_resumed)
+                runtime.submit(partial(attempt_table, adapter, run, attempts[event.fqn]))
+            elif isinstance(event, TableStopping):
+                _stop(adapter, attempts[event.fqn], event)
+            elif isinstance(event, TableFinished) and event.fqn not in run.kept:
+                remember(event.result)
         if scheduler.finished:
             break
         outcomes = runtime.wait(scheduler.deadline)
@@ -41,7 +59,18 @@ def execute(run: Run, adapter: Adapter, observer: Observer | None) -> Digest:
     return digest
 
 
-def _guarded(observer: Observer | None) -> Observer:
+def _stop(adapter: Adapter, attempt: Attempt, event: TableStopping) -> None:
+    attempt.stopped = (TimeoutError if event.error_type == "TimeoutError" else Interrupted)(
+        event.error_message
+    )
+    try:
+        if hasattr(adapter, "cancel"):
+            adapter.cancel(attempt.table)
+    except Exception as error:
+        log.warning("%s could not be cancelled: %s", event.fqn, error_message(error))
+
+
+def guarded(observer: Observer | None) -> Observer:
     """An observer only watches: whatever it raises is logged once, and changes nothing."""
     warned = False
 

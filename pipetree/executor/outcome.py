@@ -1,6 +1,7 @@
 """What a worker reports of one attempt. Failures are values."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,6 +11,7 @@ class Failure:
     retryable: bool = False
     in_cleanup: bool = False
     """The delete before a retried append failed, so the attempt itself never began."""
+    may_have_written: bool = False
 
     @property
     def type_name(self) -> str:
@@ -22,3 +24,4 @@ class Outcome:
     rows_written: int | None = None
     notes: tuple[str, ...] = ()
     failure: Failure | None = None
+    figures: Mapping[str, int] = field(default_factory=dict)

@@ -15,6 +15,8 @@ class Status(StrEnum):
 
 
 FAILURES = (Status.FAILED, Status.UPSTREAM_FAILED)
+FIGURES = ("duplicates_dropped", "null_keys_dropped", "snapshot_deleted")
+"""Counts that an adapter may report for the run log."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +32,7 @@ class TableResult:
     error_type: str | None = None
     error_message: str | None = None
     error: BaseException | None = field(default=None, repr=False, compare=False)
+    figures: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

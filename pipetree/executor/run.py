@@ -1,8 +1,10 @@
 """Everything that is settled before a run's first table starts."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pipetree.executor.results import TableResult
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.runtime import Runtime
 from pipetree.graph.project import Project
@@ -21,6 +23,10 @@ class Run:
     runtime: Runtime
     id_may_be_used: bool
     """The caller chose the id, so an earlier run may have written under it."""
+    tags: tuple[str, ...] = ()
+    is_resumed: bool = False
+    kept: Mapping[str, TableResult] = field(default_factory=dict)
+    """Tables that had succeeded before the run was resumed."""
 
 
 def stamp_of(seconds: float) -> int:

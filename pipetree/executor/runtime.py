@@ -23,7 +23,13 @@ class Runtime(Protocol):
 class ThreadRuntime:
     def __init__(self) -> None:
         self._epoch = time.time() - time.monotonic()
-        self._finished: queue.SimpleQueue[Outcome] = queue.SimpleQueue()
+        self._finished: queue.SimpleQueue[Outcome | None] = queue.SimpleQueue()
+        self.interruption: str | None = None
+
+    def interrupt(self, signal: str) -> None:
+        """Safe in a signal handler."""
+        self.interruption = signal
+        self._finished.put(None)
 
     def now(self) -> float:
         return self._epoch + time.monotonic()
@@ -42,4 +48,4 @@ class ThreadRuntime:
             return []
         while not self._finished.empty():
             outcomes.append(self._finished.get())
-        return outcomes
+        return [outcome for outcome in outcomes if outcome]

@@ -1,14 +1,20 @@
 """Decides what starts when. It has no clock, lock or I/O: time and outcomes in, events out."""
 
 import heapq
+import math
 import random
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from pipetree.executor.events import Event, TableFinished, TableRetrying, TableStarted
+from pipetree.errors import Interrupted
+from pipetree.executor.events import Event, TableFinished, TableRetrying, TableStarted, TableStopping
 from pipetree.executor.outcome import Failure, Outcome
 from pipetree.executor.results import Status, TableResult
 from pipetree.executor.run import Run
+
+GRACE_AFTER_TIMEOUT = 60
+GRACE_AFTER_SIGNAL = 15
+"""Seconds that a cancelled attempt gets to return. Whoever sent SIGTERM often kills after 30."""
 
 
 @dataclass(slots=True)
@@ -18,24 +24,33 @@ class _Progress:
     unfinished_parents: int
     failed_ancestor: str | None = None
     attempts: int = 0
-    started_at: float = 0.0
+    started_at: float | None = None
     last_failure: Failure | None = None
+    may_have_written: bool = False
+
+
+@dataclass(slots=True)
+class _Running:
+    due: float
+    """Its timeout, or once it is `stopped` the end of its grace."""
+    stopped: Exception | None = None
 
 
 class Scheduler:
     """A table waits for parents, is ready, runs, perhaps backs off and is ready again, and finishes.
 
-    Unselected tables finish as soon as their parents have, so order and failure pass through them.
+    Unselected and kept tables finish as soon as their parents have, so order and failure pass through them.
     """
 
     def __init__(self, run: Run) -> None:
         self._run = run
         self._tree = run.project.tree
+        self._tables = run.project.pipeline.tables
         self._progress = _initial_progress(run)
         self._unblocked = [fqn for fqn in self._tree.order if not self._tree.parents[fqn]]
         self._ready: list[tuple[int, int, str]] = []
         self._backing_off: list[tuple[float, str]] = []
-        self._running: set[str] = set()
+        self._running: dict[str, _Running] = {}
         self.results: dict[str, TableResult] = {}
 
     @property
@@ -45,11 +60,17 @@ class Scheduler:
     @property
     def deadline(self) -> float | None:
         """When `advance` is due even if no attempt has ended."""
-        return self._backing_off[0][0] if self._backing_off else None
+        due = [each.due for each in self._running.values() if each.due < math.inf]
+        return min([*due, self._backing_off[0][0]] if self._backing_off else due, default=None)
 
-    def advance(self, now: float, outcomes: list[Outcome]) -> list[Event]:
-        """What happens at `now`. The caller starts an attempt for each `TableStarted`."""
-        events = [self._conclude(now, outcome) for outcome in outcomes]
+    def advance(self, now: float, outcomes: list[Outcome], signal: str | None = None) -> list[Event]:
+        """What happens at `now`. The caller acts on each `TableStarted` and `TableStopping`."""
+        # An attempt that was given up may still return.
+        events = [self._conclude(now, outcome) for outcome in outcomes if outcome.fqn in self._running]
+        for fqn in [fqn for fqn, running in self._running.items() if running.due <= now]:
+            events.append(self._overdue(now, fqn))
+        if signal:
+            return events + self._wind_down(now, Interrupted(f"the run was stopped by {signal}"))
         while self._unblocked:
             events += self._admit(now, self._unblocked.pop())
         while self._backing_off and self._backing_off[0][0] <= now:
@@ -63,34 +84,59 @@ class Scheduler:
         cause = progress.failed_ancestor
         if fqn not in self._run.tables:
             self._finish(TableResult(fqn, Status.SKIPPED), cause)
-        elif cause:
-            result = TableResult(fqn, Status.UPSTREAM_FAILED, error_message=f"upstream table {cause} failed")
-            self._finish(result, cause)
-            return [TableFinished(now, fqn, result)]
-        else:
+            return []
+        if fqn not in self._run.kept and not cause:
             heapq.heappush(self._ready, progress.rank)
-        return []
+            return []
+        blocked = TableResult(fqn, Status.UPSTREAM_FAILED, error_message=f"upstream table {cause} failed")
+        self._finish(result := self._run.kept.get(fqn, blocked), cause)
+        return [TableFinished(now, fqn, result)]
 
     def _start(self, now: float, fqn: str) -> Event:
         progress = self._progress[fqn]
         if progress.attempts == 0:
             progress.started_at = now
         progress.attempts += 1
-        self._running.add(fqn)
+        self._running[fqn] = _Running(now + (self._tables[fqn].timeout or math.inf))
         return TableStarted(now, fqn, progress.attempts)
+
+    def _overdue(self, now: float, fqn: str) -> Event:
+        if error := self._running[fqn].stopped:
+            failure = Failure(error, str(error), may_have_written=True)
+            return self._conclude(now, Outcome(fqn, notes=("outcome unknown",), failure=failure))
+        error = TimeoutError(f"it ran past its timeout of {self._tables[fqn].timeout:g}s")
+        return self._stop(now, fqn, error, GRACE_AFTER_TIMEOUT)
+
+    def _stop(self, now: float, fqn: str, error: Exception, grace: float) -> Event:
+        self._running[fqn] = _Running(now + grace, error)
+        return TableStopping(now, fqn, type(error).__name__, str(error))
+
+    def _wind_down(self, now: float, error: Interrupted) -> list[Event]:
+        events = [
+            self._stop(now, fqn, error, GRACE_AFTER_SIGNAL)
+            for fqn, running in list(self._running.items())
+            if not isinstance(running.stopped, Interrupted)
+        ]
+        while self._unblocked or self._ready or self._backing_off:
+            if self._unblocked:
+                events += self._admit(now, self._unblocked.pop())
+            else:
+                fqn = self._ready.pop()[2] if self._ready else self._backing_off.pop()[1]
+                events.append(self._end(now, Outcome(fqn), Failure(error, str(error))))
+        return events
 
     def _conclude(self, now: float, outcome: Outcome) -> Event:
         fqn, failure = outcome.fqn, outcome.failure
         progress = self._progress[fqn]
-        self._running.remove(fqn)
-        if failure and failure.retryable and progress.attempts < self._run.retry_policy.max_attempts:
-            return self._back_off(now, fqn, failure)
-        if failure and failure.in_cleanup:
-            progress.attempts -= 1
-            failure = _with_both_errors(progress.last_failure, failure)
-        result = self._result(now, outcome, failure)
-        self._finish(result, fqn if failure else None)
-        return TableFinished(now, fqn, result)
+        del self._running[fqn]
+        if failure:
+            progress.may_have_written |= failure.may_have_written
+            if failure.retryable and progress.attempts < self._run.retry_policy.max_attempts:
+                return self._back_off(now, fqn, failure)
+            if failure.in_cleanup:
+                progress.attempts -= 1
+                failure = _with_both_errors(progress.last_failure, failure)
+        return self._end(now, outcome, failure)
 
     def _back_off(self, now: float, fqn: str, failure: Failure) -> Event:
         progress = self._progress[fqn]
@@ -101,26 +147,32 @@ class Scheduler:
         heapq.heappush(self._backing_off, (now + delay, fqn))
         return TableRetrying(now, fqn, progress.attempts, delay, failure.type_name, failure.message)
 
-    def _result(self, now: float, outcome: Outcome, failure: Failure | None) -> TableResult:
+    def _end(self, now: float, outcome: Outcome, failure: Failure | None) -> Event:
         fqn = outcome.fqn
         progress = self._progress[fqn]
         success = Status.SUCCEEDED if progress.attempts == 1 else Status.RETRIED_SUCCEEDED
-        stale = [
+        notes = [
             f"input not refreshed: {each}" for each in self._tree.parents[fqn] if each not in self._run.tables
         ]
-        return TableResult(
+        if failure and progress.may_have_written and self._tables[fqn].strategy == "append":
+            notes.append("rows may be stored; finish with --resume")
+        started_at = now if progress.started_at is None else progress.started_at
+        result = TableResult(
             fqn,
             Status.FAILED if failure else success,
             progress.attempts,
-            datetime.fromtimestamp(progress.started_at, UTC),
+            datetime.fromtimestamp(started_at, UTC),
             datetime.fromtimestamp(now, UTC),
-            round((now - progress.started_at) * 1000),
+            round((now - started_at) * 1000),
             outcome.rows_written,
-            (*outcome.notes, *stale),
+            (*outcome.notes, *notes),
             failure.type_name if failure else None,
             failure.message if failure else None,
             failure.error if failure else None,
+            outcome.figures,
         )
+        self._finish(result, fqn if failure else None)
+        return TableFinished(now, fqn, result)
 
     def _finish(self, result: TableResult, failed_ancestor: str | None) -> None:
         self.results[result.fqn] = result

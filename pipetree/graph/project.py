@@ -9,7 +9,7 @@ from pathlib import Path
 from pipetree.config.document import read_document
 from pipetree.config.loader import load_pipeline
 from pipetree.config.pipeline import Pipeline, is_url
-from pipetree.errors import refuse_if_any
+from pipetree.errors import Code, refuse_if_any
 from pipetree.graph.dependencies import find_parents, with_references_resolved
 from pipetree.graph.names import Names
 from pipetree.graph.tree import CycleError, Tree
@@ -31,8 +31,12 @@ def load_project(
     warehouse: PathLike | None = None,
     engine: str | None = None,
     vars: Mapping[str, object] | None = None,
+    provisional: bool = False,
 ) -> Project:
-    """Logs the file's warnings, and raises `PipetreeError` with all of its problems."""
+    """Logs the file's warnings, and raises `PipetreeError` with all of its problems.
+
+    A `provisional` project only has to say where the warehouse is, so its variables may be unknown.
+    """
     document = read_document(Path(path))
     overrides = {"warehouse": _from_working_directory(warehouse), "type": engine}
     pipeline, broken = load_pipeline(
@@ -40,6 +44,14 @@ def load_project(
         engine_keys={key: value for key, value in overrides.items() if value is not None},
         given_vars={name: str(value) for name, value in (vars or {}).items()},
     )
+    if provisional:
+        of_engine = [
+            each
+            for each in document.problems
+            if each.code != Code.UNKNOWN_VARIABLE or (": engine." in each.place and warehouse is None)
+        ]
+        refuse_if_any(of_engine)
+        return Project(pipeline, Tree({}))
     # Broken tables keep their names, so that one mistake isn't reported again by each child.
     names = Names(dict.fromkeys([*pipeline.tables, *broken]), pipeline.quarantines())
     for fqn, table in pipeline.tables.items():

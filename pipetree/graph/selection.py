@@ -144,9 +144,12 @@ def _union(sets: Iterable[Reasons]) -> Reasons:
     return united
 
 
+def tags_in(values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(tag for value in values for tag in value.replace(",", " ").split() or [""]))
+
+
 def _tag_atoms(values: tuple[str, ...]) -> list[Atom]:
-    tags = [tag for value in values for tag in value.replace(",", " ").split() or [""]]
-    return [Atom(f"tag:{tag}", "tag", tag) for tag in dict.fromkeys(tags)]
+    return [Atom(f"tag:{tag}", "tag", tag) for tag in tags_in(values)]
 
 
 def _text(group: Group) -> str:

@@ -4,19 +4,27 @@ import traceback
 from collections.abc import Callable
 from datetime import datetime
 
-from pipetree.executor.events import Event, RunStarted, TableFinished, TableRetrying, TableStarted
+from pipetree.executor.events import (
+    Event,
+    RunStarted,
+    TableFinished,
+    TableRetrying,
+    TableStarted,
+    TableStopping,
+)
 from pipetree.executor.results import TableResult
 from pipetree.report.digest import error_line
 from pipetree.report.text import brief, duration
 
 
 class LineReporter:
-    def __init__(self, write: Callable[[str], None], *, traces: bool = False) -> None:
+    def __init__(self, write: Callable[[str], None], *, traces: bool = False, starts: bool = True) -> None:
         self._write = write
         self._traces = traces
+        self._starts = starts
 
     def __call__(self, event: Event) -> None:
-        if line := event_line(event):
+        if (line := event_line(event)) and (self._starts or not isinstance(event, TableStarted)):
             self._write(f"{datetime.fromtimestamp(event.at):%H:%M:%S}  {line}")
         if self._traces and isinstance(event, TableFinished) and event.result.error:
             self._write("".join(traceback.format_exception(event.result.error)).rstrip())
@@ -31,6 +39,8 @@ def event_line(event: Event) -> str | None:
         case TableRetrying():
             cause = f"{event.error_type}: {brief(event.error_message, lines=1)}"
             return f"{event.fqn} will retry in {event.delay:.1f}s after {cause}"
+        case TableStopping():
+            return f"{event.fqn} is being stopped: {event.error_message}"
         case TableFinished():
             return f"{event.fqn} {event.result.status}{_ending(event.result)}"
     return None

@@ -49,7 +49,14 @@ class _Feed:
         self, start: Position, end: Position, execution_id: int, init: bool, before_commit: Callable[[], None]
     ) -> Report:
         reading = replace(self._reading, init=init, stored=None if init else self._target.schema())
-        target = Target(reading.engine, reading.table, before_commit)
+
+        def announce() -> None:
+            # First, so that a cancelled attempt records nothing; and last, since recording takes time.
+            self._target.before_commit()
+            before_commit()
+            self._target.before_commit()
+
+        target = Target(reading.engine, reading.table, announce)
         return write_batch(
             target, self._between(reading, start, end), Stamp(execution_id, self._stamp), init=init
         )

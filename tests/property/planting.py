@@ -11,6 +11,8 @@ COPIED = [
     "pipetree.executor.attempt",
     "pipetree.executor.scheduler",
     "pipetree.executor.loop",
+    "pipetree.executor.ledger",
+    "pipetree.executor.starting",
     "pipetree.api",
     "pipetree_fakes.adapter",
 ]

@@ -39,6 +39,12 @@ BUGS = {
         "(is_retry or run.id_may_be_used)",
         "False",
     ),
+    "a resume that keeps a table which failed": (
+        "exact_rows",
+        "ledger",
+        "result.status in FAILURES or not",
+        "not",
+    ),
     "a child started early": (
         "ancestors_finish_first",
         *("scheduler", "len(tree.parents[fqn]))", "min(1, len(tree.parents[fqn])))"),
@@ -58,8 +64,8 @@ BUGS = {
     "the selection ignored": (
         "only_selected_tables_run",
         "scheduler",
-        "if fqn not in self._run.tables:",
-        "if False:",
+        "if fqn not in self._run.tables:\n",
+        "if False:\n",
     ),
     "one worker too many": (
         "worker_limit",

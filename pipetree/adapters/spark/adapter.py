@@ -1,5 +1,7 @@
 """Builds tables on Spark: reads a batch, writes it by its strategy, and translates the errors."""
 
+import random
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -9,11 +11,15 @@ from pyspark.sql import SparkSession
 from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.engine import Engine
 from pipetree.adapters.java_errors import translate
+from pipetree.adapters.spark import run_log
 from pipetree.adapters.spark.connecting import connect, state_folder
 from pipetree.adapters.spark.schemas import schema_problems
 from pipetree.errors import Code, PipetreeError, refuse_if_any
+from pipetree.executor.attempt import before_write, check_not_stopped
 from pipetree.executor.incremental import load_new
 from pipetree.executor.messages import error_message
+from pipetree.executor.results import Digest
+from pipetree.executor.retry import TRANSIENT
 from pipetree.executor.run import Run
 from pipetree.graph.project import Project
 from pipetree.merge.audit import Stamp
@@ -25,13 +31,17 @@ from pipetree.sources.batch import read_batch
 from pipetree.sources.feeds import StreamFeed, WatermarkFeed
 from pipetree.sources.logic import importable
 from pipetree.sources.reading import Reading
+from pipetree.storage.files import LocalFiles
 from pipetree.storage.records import FileStore
+
+_RUN_LOG_ATTEMPTS = 5
 
 
 class SparkAdapter:
     """Uses `spark`, else the active session, as it is. With neither, it starts and stops its own."""
 
     capabilities = Capabilities(supports_delete_by_execution_id=True)
+    announces_writes = True
 
     def __init__(self, spark: SparkSession | None = None) -> None:
         self._session = spark
@@ -47,10 +57,37 @@ class SparkAdapter:
         self._opened.callback(self._engine.stop)
         self._opened.enter_context(importable(project.pipeline))
         root = state_folder(project.pipeline, self._engine)
-        self.store = FileStore(self._engine.files(root), root)
+        files = self._engine.files(root)
+        self.store = FileStore(files, root)
+        self.lock_folder = f"{root}/locks" if isinstance(files, LocalFiles) else None
 
     def start_run(self, run: Run) -> None:
         self._run = run
+        if run.project is not self._project:
+            self._project = run.project
+            self._opened.enter_context(importable(run.project.pipeline))
+
+    def cancel(self, table: Table) -> None:
+        self._engine.cancel(table.fqn)
+
+    def write_run_log(self, digest: Digest) -> None:
+        # Another run's write conflicts with this one.
+        for attempts_left in reversed(range(_RUN_LOG_ATTEMPTS)):
+            try:
+                with self._target(run_log.TABLE) as target:
+                    return run_log.write_run(target, self._run, digest)
+            except TRANSIENT:
+                if not attempts_left:
+                    raise
+                time.sleep(self._run.retry_policy.delay(1, random.random()))
+
+    def logged_runs(self, limit: int) -> list[dict[str, Any]]:
+        with refusing(run_log.TABLE), self._target(run_log.TABLE) as target:
+            return run_log.read_runs(target, limit)
+
+    def logged_run(self, execution_id: int) -> list[dict[str, Any]]:
+        with refusing(run_log.TABLE), self._target(run_log.TABLE) as target:
+            return run_log.read_run(target, execution_id)
 
     def close_project(self) -> None:
         self._opened.close()
@@ -108,7 +145,9 @@ class SparkAdapter:
     def _target(self, table: Table) -> Iterator[Target]:
         try:
             with self._engine.working_on(table.fqn):
-                yield Target(self._engine, table)
+                # A cancellation that came before the engine knew of this work would be lost.
+                check_not_stopped()
+                yield Target(self._engine, table, before_write)
         except Exception as error:
             translated = translate(error, extended=self._project.pipeline.defaults.retry.extended)
             if translated is error:

@@ -1,7 +1,8 @@
 """The engine for a Spark session in a JVM that this process reaches through Py4J."""
 
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -33,7 +34,29 @@ class ClassicEngine(CommonEngine):
         # A new thread has no active session, and logic files and their libraries look for one.
         jvm: Any = self.spark._jvm
         jvm.SparkSession.setActiveSession(self.spark._jsparkSession)
-        yield
+        context, group = self.spark.sparkContext, f"pipetree-{uuid.uuid4().hex}"
+        # They belong to the calling thread, which may be the user's own.
+        ours = {
+            "spark.jobGroup.id": group,
+            "spark.job.description": fqn,
+            "spark.job.interruptOnCancel": "true",
+        }
+        before: dict[str, Any] = {key: context.getLocalProperty(key) for key in ours}
+        for key, value in ours.items():
+            context.setLocalProperty(key, value)
+        self._work[fqn] = group
+        try:
+            yield
+        finally:
+            # If the JVM is gone, the error that says so must not be replaced by this one.
+            with suppress(Exception):
+                for key, value in before.items():
+                    context.setLocalProperty(key, value)
+
+    def cancel(self, fqn: str) -> None:
+        if group := self._work.get(fqn):
+            context: Any = self.spark.sparkContext._jsc
+            context.sc().cancelJobGroupAndFutureJobs(group)
 
     def _is_local(self, path: str) -> bool:
         return not is_url(path) and self._paths_are_local

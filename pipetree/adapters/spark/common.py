@@ -23,6 +23,8 @@ class CommonEngine:
         self._registered: set[str] = set()
         self._by_path: set[str] = set()
         self._registering = threading.Lock()
+        self._work: dict[str, str] = {}
+        """For each table, the label of its latest jobs."""
 
     def files(self, path: str) -> Files:
         raise NotImplementedError
