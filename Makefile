@@ -7,7 +7,7 @@ SCENARIOS := 1000000
 
 .PHONY: demo test test-fast lint soak soak-simulator soak-merging soak-kills mutants bench schema java programs
 
-demo: $(INSTALLED) java
+demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
 
 test: test-fast java programs
@@ -36,6 +36,8 @@ mutants: $(INSTALLED)
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/simulate.py
 	$(BIN)/python benchmarks/plan.py
+	$(BIN)/python benchmarks/executor.py
+	$(BIN)/python benchmarks/peers.py
 
 schema: $(INSTALLED)
 	$(BIN)/python -m pipetree.config.schema > pipetree/config/pipeline.schema.json

@@ -65,6 +65,11 @@ def detect(secret_store: str | None = None) -> Platform:
     return LocalPlatform()
 
 
+def on_platform() -> bool:
+    """Whether a vendor supplies the session and its catalog."""
+    return not isinstance(detect(), LocalPlatform)
+
+
 def _in_store(name: str, default: str | None, word: str) -> tuple[str, str]:
     store, _, key = name.rpartition("/")
     if not (store := store or default or ""):

@@ -66,9 +66,18 @@ def cli(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
+def environment():
+    """Without the marks that a session in this process leaves."""
+    return {
+        name: value for name, value in os.environ.items() if not name.startswith(("SPARK_CONNECT", "SAIL_"))
+    }
+
+
 def process(*arguments, cwd=None, **env):
     command = [sys.executable, "-m", "pipetree", *map(str, arguments)]
-    return subprocess.run(command, cwd=cwd, env=os.environ | env, capture_output=True, text=True, timeout=600)
+    return subprocess.run(
+        command, cwd=cwd, env=environment() | env, capture_output=True, text=True, timeout=600
+    )
 
 
 def statuses(digest):

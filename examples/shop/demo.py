@@ -1,5 +1,6 @@
 """Loads the shop's two days, each in a process of its own, then rebuilds one table from elsewhere."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -8,15 +9,19 @@ import tempfile
 from pathlib import Path
 
 SHOP = Path(__file__).resolve().parent
+HAS_JAVA = bool(shutil.which("java", path=f"{home}/bin" if (home := os.environ.get("JAVA_HOME")) else None))
 
 
 def pipetree(title: str, *arguments: str, cwd: Path = SHOP) -> None:
+    arguments += () if HAS_JAVA else ("--engine", "sail")
     print(f"\n== {title}\n$ pipetree {shlex.join(arguments)}", flush=True)
     if code := subprocess.run([sys.executable, "-m", "pipetree", *arguments], cwd=cwd).returncode:
         sys.exit(code)
 
 
 def main() -> None:
+    if not HAS_JAVA:
+        print("There is no Java, so this runs on Sail instead of Spark.")
     shutil.rmtree(SHOP / "spark-warehouse", ignore_errors=True)
     for day in (1, 2):
         shutil.copytree(SHOP / "data" / f"day{day}", SHOP / "landing", dirs_exist_ok=True)

@@ -53,14 +53,17 @@ class Engine(Protocol):
     def exists(self, fqn: str) -> bool:
         """Whether the table is stored. If so, the session can now read it by name."""
 
-    def register_for(self, sql: str | None) -> None:
-        """Makes readable every stored table that `sql` could name; all of them if there is no SQL to go by."""
+    def register_for(self, text: str, *, any_table: bool = False) -> None:
+        """Makes readable the stored tables that this logic could name."""
 
     def pin(self, frame: DataFrame) -> DataFrame:
         """A frame whose rows are computed once, however often it is read."""
 
     def collect(self, frame: DataFrame) -> list[Row]:
         """For figures and samples only; never for a batch."""
+
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
+        """Refuses a table, or a batch with these partition columns, that the engine would damage."""
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]

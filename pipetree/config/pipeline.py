@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pipetree.config.fields import Model, Text
 from pipetree.config.logic import Logic
@@ -13,16 +13,25 @@ from pipetree.config.secrets import Value
 from pipetree.config.systems import StreamSystem, System
 from pipetree.config.tables import SchemaPolicy, Table
 
-EngineType = Literal["spark"]
+EngineType = Literal["spark", "sail"]
 
 
 class Engine(Model):
     type: EngineType = "spark"
     warehouse: Text | None = None
     packages: tuple[Text, ...] = ()
+    master: Text | None = None
+    remote: Value | None = None
+    tuning: Literal["auto", "small", "large", "none"] = "auto"
     secret_store: Text | None = None
     state: Text | None = None
     conf: dict[str, Value] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_way_to_spark(self) -> Self:
+        if self.master and self.remote:
+            raise ValueError("`master` and `remote` exclude one another")
+        return self
 
 
 class Retry(Model):

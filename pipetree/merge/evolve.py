@@ -4,6 +4,7 @@ from pyspark.sql import functions
 from pyspark.sql.types import StructType
 
 from pipetree.adapters.engine import NewColumn
+from pipetree.merge import layout
 from pipetree.merge.shape import Shape
 from pipetree.merge.sql import ddl, quote
 from pipetree.merge.target import Target
@@ -25,10 +26,11 @@ def enable_types(target: Target, shape: Shape, stored: StructType) -> None:
 def evolve(target: Target, shape: Shape, stored: StructType) -> None:
     if widened := {column.name: column.kind for column in shape.columns if column.widens}:
         # Delta's own type widening needs no rewrite, but would lock older readers out.
+        marks = {layout.KEY: layout.layout_of(target.table)}
         columns = (
             functions.expr(
                 convert(quote(field.name), field.dataType, widened.get(field.name, field.dataType))
-            ).alias(field.name, metadata=field.metadata)
+            ).alias(field.name, metadata=marks if field.name == "_execution_id" else field.metadata)
             for field in stored
         )
         target.rewrite(target.stored().select(*columns))

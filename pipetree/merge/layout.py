@@ -35,10 +35,19 @@ def layout_of(table: Table) -> str:
     return json.dumps(settings)
 
 
+def recorded_in(metadata: dict[str, Any]) -> str | None:
+    """Sail stores a column's metadata one level down."""
+    nested = metadata.get("SPARK::metadata::json") or {}
+    found: str | None = metadata.get(KEY) or (json.loads(nested) if isinstance(nested, str) else nested).get(
+        KEY
+    )
+    return found
+
+
 def check_layout(target: Target, stored: StructType) -> bool:
     """Refuses a table that was written under other settings. False if it has yet to record its own."""
     wanted = json.loads(layout_of(target.table))
-    recorded = stored["_execution_id"].metadata.get(KEY) if "_execution_id" in stored.names else None
+    recorded = recorded_in(stored["_execution_id"].metadata) if "_execution_id" in stored.names else None
     recorded = recorded or target.detail.properties.get(KEY)
     found = json.loads(recorded) if recorded else _examine(target, stored)
     if found.get("format", FORMAT) != FORMAT:

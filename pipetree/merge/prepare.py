@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.types import BooleanType, StructType
+from pyspark.sql.types import ArrayType, BooleanType, MapType, StructType
 
 from pipetree.adapters.engine import Engine
 from pipetree.errors import Code, PipetreeError
@@ -16,6 +16,7 @@ from pipetree.merge.sql import all_of, any_of, ddl, literal, quote
 from pipetree.merge.types import convert, fits, wider
 from pipetree.merge.verdicts import counters, verdicts
 
+_NESTED = (ArrayType, MapType, StructType)
 _OUTCOMES = {"warn": "", "drop": "; dropped", "quarantine": "; quarantined"}
 
 
@@ -123,6 +124,9 @@ def _quarantined(shape: Shape, schema: StructType) -> str:
 
 
 def _checked(rows: DataFrame, column: Column, condition: str) -> str:
+    assert column.given is not None
+    if isinstance(column.given, _NESTED) != isinstance(column.kind, _NESTED):
+        raise _unfit(column)
     try:
         rows.selectExpr(condition).schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
     except PySparkException as error:

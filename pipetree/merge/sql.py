@@ -10,7 +10,7 @@ def quote(name: str) -> str:
 
 
 def table_name(fqn: str) -> str:
-    return ".".join(map(quote, fqn.split(".")))
+    return ".".join(map(quote, fqn.lower().split(".")))
 
 
 def literal(text: str | None) -> str:

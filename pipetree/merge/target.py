@@ -77,6 +77,7 @@ class Target:
 
     def delete_run(self, execution_id: int) -> None:
         if self.holds_run(execution_id):
+            self.engine.check_write(self.table.fqn, None)
             self.execute(f"DELETE FROM {self.name} WHERE {of_run(execution_id)}")
 
     def overwrite(self, rows: DataFrame) -> None:

@@ -11,7 +11,7 @@ from pipetree.merge.evolve import enable_types, evolve
 from pipetree.merge.member import is_stored_member
 from pipetree.merge.plan import Plan, plan_write
 from pipetree.merge.prepare import Batch, prepare
-from pipetree.merge.shape import Shape
+from pipetree.merge.shape import Shape, refs
 from pipetree.merge.staging import INSERT, SKIP, Staging
 from pipetree.merge.target import Target, of_run
 
@@ -19,6 +19,8 @@ from pipetree.merge.target import Target, of_run
 def write_batch(target: Target, frame: DataFrame, stamp: Stamp, *, init: bool) -> dict[str, Any]:
     plan = plan_write(target, frame, init=init)
     batch = prepare(target.engine, plan.rows, plan.shape)
+    partitions = refs("", plan.shape.named(target.table.partition_by))
+    target.engine.check_write(target.table.fqn, batch.rows.select(*partitions) if partitions else None)
     notes = [*batch.notes, *plan.shape.notes]
     if init and plan.stored is not None:
         notes.append(f"previous version: {target.engine.version(target.table.fqn)}")

@@ -34,6 +34,7 @@ def read_custom(reading: Reading, system: CustomSystem) -> DataFrame:
         reading.pipeline.base_dir,
         reading.init,
     )
+    reading.engine.register_for("", any_table=True)
     result = source().read(context)
     if not isinstance(result, DataFrame):
         raise PipetreeError(

@@ -25,7 +25,7 @@ class _Vars(dict[str, str]):
 
 
 def run_logic(engine: Engine, spark: SparkSession, logic: Logic, variables: dict[str, str]) -> DataFrame:
-    engine.register_for(logic.text if logic.is_sql else None)
+    engine.register_for(logic.text, any_table=not logic.is_sql)
     if logic.is_sql:
         result = spark.sql(logic.text)
     else:

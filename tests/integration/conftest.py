@@ -1,33 +1,91 @@
+import subprocess
+import sys
+
 import pytest
 
 from pipetree.adapters.spark.launch import launch
+from pipetree.adapters.spark.remote import open_session
+from pipetree.adapters.spark.sail_launch import launch_sail
 from tests.helpers import Folder
 from tests.integration.lake import Lake
+from tests.integration.servers import free_port
 
-# Test tables are tiny, so compiling code costs more than it saves.
-SMALL_DATA = {
-    "spark.master": "local[4]",
-    "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:ReservedCodeCacheSize=256m",
-    "spark.sql.codegen.wholeStage": "false",
-    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
-    "spark.sql.adaptive.enabled": "false",
-    "spark.sql.shuffle.partitions": "2",
-    "spark.sql.session.timeZone": "UTC",
-}
+ENGINES = ("spark", "connect", "sail")
+UTC = {"spark.sql.session.timeZone": "UTC"}
 PACKAGES = ["org.apache.hadoop:hadoop-azure:3.5.0", "org.postgresql:postgresql:42.7.15"]
+SERVER = """
+import sys
+from pipetree.adapters.spark.launch import launch
+from pipetree.graph.project import load_project
+
+_, stop = launch(load_project(sys.argv[1]).pipeline)
+print("ready", flush=True)
+sys.stdin.read()
+stop()
+"""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--engines", default=",".join(ENGINES))
+
+
+def pytest_generate_tests(metafunc):
+    """A test runs on the engines that its `engines` mark names, and otherwise on Spark and Sail."""
+    if "engine" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("engines")
+        metafunc.parametrize(
+            "engine", mark.args if mark else ("spark", "sail"), indirect=True, scope="session"
+        )
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """pyspark holds one kind of session at a time, so each engine's tests run together."""
+
+    def engine_of(item):
+        return (getattr(item, "callspec", None) and item.callspec.params.get("engine")) or "sail"
+
+    wanted = config.getoption("--engines", ",".join(ENGINES)).split(",")
+    own = [item for item in items if "integration" in item.path.parts]
+    kept = sorted(
+        (item for item in own if engine_of(item) in wanted),
+        key=lambda item: (ENGINES.index(engine_of(item)), item.path),
+    )
+    items[:] = [item for item in items if "integration" not in item.path.parts] + kept
 
 
 @pytest.fixture(scope="session")
-def spark(tmp_path_factory):
-    folder = Folder(tmp_path_factory.mktemp("session"))
-    folder.pipeline({"t.a": {}}, engine={"conf": SMALL_DATA, "packages": PACKAGES})
-    session, stop = launch(folder.load().pipeline)
-    yield session
-    stop()
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def spark(engine, tmp_path_factory):
+    def project(**conf):
+        folder = Folder(tmp_path_factory.mktemp("session"))
+        conf |= UTC | {"spark.master": "local[4]", "spark.sql.shuffle.partitions": "2"}
+        folder.pipeline({"t.a": {}}, engine={"conf": conf, "packages": PACKAGES, "tuning": "small"})
+        return folder
+
+    if engine != "connect":
+        session, stop = launch(project().load().pipeline) if engine == "spark" else launch_sail(UTC)
+        yield session
+        stop()
+        return
+    port = free_port()
+    binding = {"spark.connect.grpc.binding.address": "127.0.0.1", "spark.connect.grpc.binding.port": port}
+    config = project(**{"spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin"}, **binding).config
+    with subprocess.Popen(
+        [sys.executable, "-c", SERVER, config], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as server:
+        assert server.stdout.readline() == b"ready\n"
+        session, stop = open_session(f"sc://127.0.0.1:{port}", {})
+        yield session
+        stop()
 
 
 @pytest.fixture
-def lake(spark, tmp_path):
-    lake = Lake(spark, tmp_path)
+def lake(spark, engine, tmp_path):
+    lake = Lake(spark, tmp_path, engine)
     yield lake
     lake.forget()

@@ -15,18 +15,24 @@ NO_WAIT = RetryPolicy(base_delay=0)
 
 
 class Lake(Folder):
-    def __init__(self, spark, path):
+    def __init__(self, spark, path, engine):
         super().__init__(path)
         self.spark = spark
-        self.engine = "spark"
+        self.engine = engine
         self.warehouse = path / "warehouse"
         self.keys = {}
         self.columns = "id, v"
 
-    def run(self, around=None, **options):
+    def run(self, around=None, logged=False, **options):
         adapter = Intercepted(self.spark, around) if around else SparkAdapter(self.spark)
+        if not logged:
+            # It would cost each run of each test another commit.
+            adapter.write_run_log = lambda digest: None
         options.setdefault("retry_policy", NO_WAIT)
         return run_pipeline(self.config, adapter=adapter, warehouse=self.warehouse, **options)
+
+    def cli(self, command, *arguments):
+        return super().cli(command, "--warehouse", self.warehouse, *arguments)
 
     def table(self, strategy, columns="id, v", **keys):
         """Declares the table t.a, which `attempt` and `put` load."""
@@ -82,14 +88,15 @@ class Lake(Folder):
 
     def forget(self):
         """Leaves the session as a new process would find it. The tables are external, and stay."""
-        for (database,) in self.spark.sql("SHOW DATABASES").collect():
+        for database, *_ in self.spark.sql("SHOW DATABASES").collect():
             if database != "default":
                 for table in (
                     self.spark.sql(f"SHOW TABLES IN `{database}`").where("NOT isTemporary").collect()
                 ):
                     self.spark.sql(f"DROP TABLE `{database}`.`{table.tableName}`")
-                # Dropping a database removes its folder.
-                self.spark.sql(f"ALTER DATABASE `{database}` SET LOCATION '{self.path}/dropped'")
+                if self.engine != "sail":
+                    # Dropping a database removes its folder.
+                    self.spark.sql(f"ALTER DATABASE `{database}` SET LOCATION '{self.path}/dropped'")
                 self.spark.sql(f"DROP DATABASE `{database}`")
 
 
@@ -99,6 +106,7 @@ class Intercepted(SparkAdapter):
     def __init__(self, spark, around):
         super().__init__(spark)
         self._around = around
+        self.write_run_log = lambda digest: None
 
     def _connect(self, project):
         engine = super()._connect(project)

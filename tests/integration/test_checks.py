@@ -4,6 +4,8 @@ import pytest
 
 from tests.integration.test_drift import refused
 
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
+
 ROWS = "(1, 'open', 5), (2, 'odd', -1), (3, NULL, NULL), (3, 'paid', 2), (NULL, 'odd', -9), (9, 'D', -9)"
 
 
@@ -60,9 +62,9 @@ def test_references_and_the_test_command(lake):
     reference = {"references": {"column": "parent", "table": "t.parent", "key": "id"}}
     lake.pipeline({"t.a": child | {"checks": [reference | {"on_fail": "warn"}]}, "t.parent": parent})
     assert lake.run().results["t.a"].notes == ("check references(parent): 1 row(s) fail, such as (parent=7)",)
-    assert lake.cli("test", "--warehouse", lake.warehouse).exit_code == 0
+    assert lake.cli("test").exit_code == 0
     lake.pipeline({"t.a": child | {"checks": [reference]}, "t.parent": parent, "t.new": parent})
-    result = lake.cli("test", "--warehouse", lake.warehouse, "--json")
+    result = lake.cli("test", "--json")
     statuses = {each["table"]: each["status"] for each in json.loads(result.stdout)["checks"]}
     assert (result.exit_code, statuses) == (1, {"t.parent": "passed", "t.a": "failed", "t.new": "failed"})
 

@@ -3,6 +3,8 @@ import pytest
 from pipetree_fakes.contract import AdapterContract
 from tests.integration.lake import Intercepted
 
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
+
 
 class TestSparkAdapter(AdapterContract):
     @pytest.fixture(autouse=True)

@@ -8,6 +8,8 @@ from tests.helpers import ROOT, process
 from tests.integration import servers
 from tests.integration.servers import PASSWORD, ResettingProxy
 
+pytestmark = pytest.mark.engines("spark")
+
 
 @pytest.fixture(scope="module")
 def port():
@@ -80,7 +82,7 @@ def test_the_example_keeps_history_and_shows_its_secret_nowhere(lake, sql, port)
     )
     sql((lake.path / "day1.sql").read_text())
     outputs = [
-        lake.cli("run", *flags, "--warehouse", lake.warehouse, "--verbose"),
+        lake.cli("run", *flags, "--verbose"),
         lake.cli("compile", *flags),
     ]
     sql((lake.path / "day2.sql").read_text())

@@ -47,6 +47,9 @@ def test_partitions_and_description(lake, strategy):
     assert {path.name for path in lake.location().glob("v=*")} == {"v=a", "v=b"}
     assert lake.metadata()["description"] == text
     assert len(lake.rows()) == (1 if strategy == "replace" else 2)
+    lake.table(strategy, partition_by=["id"]).put("(1, 'a')", init=True)
+    lake.put("(1, 'c')")
+    assert (lake.metadata()["partitionColumns"], (1, "c") in lake.rows()) == (["id"], True)
 
 
 def test_init_runs_nothing_if_a_table_forbids_it(lake):

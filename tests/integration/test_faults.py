@@ -9,6 +9,8 @@ from pipetree.executor.events import TableRetrying
 from tests.helpers import statuses
 from tests.integration.lake import HeldWrite
 
+pytestmark = pytest.mark.engines("spark")
+
 
 def test_a_real_commit_conflict_is_retried(lake):
     lake.table("append").put("(1, 'a')")
@@ -88,7 +90,7 @@ def test_a_missing_column_fails_at_once_in_sparks_words_and_other_branches_finis
 
 def test_sys_exit_in_logic_fails_its_table_with_exit_1(lake):
     lake.pipeline({"t.a": {"py": "import sys\nprint('bye')\nsys.exit(0)"}, "t.b": {}})
-    result = lake.cli("run", "--json", "--verbose", "--warehouse", lake.warehouse)
+    result = lake.cli("run", "--json", "--verbose")
     tables = json.loads(result.stdout)["tables"]
     assert (result.exit_code, tables["t.a"]["error_type"], tables["t.b"]["status"]) == (
         1,

@@ -5,16 +5,16 @@ import pytest
 
 from pipetree.adapters.spark import classic
 
-
-@pytest.fixture(params=["here", "on workers"])
-def parsing(request, lake, monkeypatch):
-    if request.param == "on workers":
-        if lake.engine != "spark":
-            return
-        monkeypatch.setattr(classic, "_WORTH_WORKERS", 0)
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
 
 
-def test_csv_files_keep_their_values_and_the_tables_types(lake, parsing):
+@pytest.mark.engines("spark")
+def test_large_csv_files_go_through_the_workers(lake, monkeypatch):
+    monkeypatch.setattr(classic, "_WORTH_WORKERS", 0)
+    test_csv_files_keep_their_values_and_the_tables_types(lake)
+
+
+def test_csv_files_keep_their_values_and_the_tables_types(lake):
     lake.source({"type": "csv", "path": "é %20/*.csv", "columns": {"price": "decimal(6,2)"}})
     lake.write("é %20/a {1}.csv", "\ufeffid;zip;price;Order Date\r\n1;007;1.5;2026-01-31\r\n".encode())
     lake.write("é %20/b.csv", 'price,id,note\n2,2,"a ""b""\nc"\n')

@@ -7,6 +7,8 @@ from pipetree.executor.retry import RetryPolicy
 from pipetree.storage.records import FileStore
 from tests.helpers import ROOT
 
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
+
 STREAM = {"type": "storage_stream", "format": "csv", "path": "in"}
 
 
@@ -25,15 +27,12 @@ def test_a_stream_takes_each_file_once_and_a_bad_one_blocks_nothing_once_removed
     assert lake.load_source(init=True).rows_written == 2
 
 
-def test_of_10000_files_only_the_new_one_is_read(lake, monkeypatch):
+@pytest.mark.engines("spark", "sail")
+def test_of_10000_files_only_the_new_one_is_read(lake):
     lake.source(STREAM)
     for number in range(10_000):
         lake.write(f"in/{number}.csv", f"id\n{number}\n".encode())
-    if lake.engine == "connect":
-        # Taking them by the workers would cost minutes, and shows nothing more.
-        lake.load_source(adapter=lake.adapter_of_classic_spark())
-    else:
-        lake.load_source()
+    lake.load_source()
     for number in range(10_000):
         lake.write(f"in/{number}.csv", b"\xff if this is read again, the table fails")
     lake.write("in/new.csv", "id\n-1\n")

@@ -11,6 +11,8 @@ from pipetree.adapters.java_errors import translate
 from pipetree.executor.retry import Throttled
 from pipetree_fakes import Link, java_error
 
+pytestmark = pytest.mark.engines("spark")
+
 IO = "java.io.IOException: could not read"
 CHAINS = [
     ("py4j", ["java.net.SocketException: Connection reset"]),

@@ -1,8 +1,11 @@
-"""In a process of its own, since a driver's limits are set when it starts."""
+"""In processes of their own, since a driver's limits are set when it starts."""
 
 import json
 
+import pyarrow.compute as pc
+
 from tests.helpers import process
+from tests.integration.comparing import read
 
 ROWS, CHANGES = 2_000_000, 200_000
 LIMITS = {
@@ -18,18 +21,19 @@ DAY_2 = f"""
 """
 
 
-def declare(lake, batch, **others):
+def run(folder, engine, batch, others):
     keys = {"sql": batch, "business_key": ["id"], "merge": {"sequence_by": ["seq"]}}
     tables = {f"t.{strategy}": keys | {"strategy": strategy} for strategy in ("scd1", "scd2")}
-    lake.pipeline(tables | others, engine={"conf": LIMITS, "warehouse": "warehouse"})
+    folder.pipeline(tables | others, engine={"type": engine, "conf": LIMITS})
+    return json.loads(process("run", "--config", folder.config, "--json").stdout)["tables"]
 
 
-def test_no_batch_passes_through_the_driver(lake):
-    declare(lake, DAY_1)
-    assert lake.run().succeeded
-    declare(lake, DAY_2, **{"t.collected": {"py": f"spark.sql({DAY_2!r}).collect()"}})
-    tables = json.loads(process("run", "--config", lake.config, "--json").stdout)["tables"]
+def test_no_batch_passes_through_the_driver(folder):
+    # The first load is not what is tested, and Sail does it in seconds.
+    run(folder, "sail", DAY_1, {})
+    tables = run(folder, "spark", DAY_2, {"t.collected": {"py": f"spark.sql({DAY_2!r}).collect()"}})
     assert "maxResultSize" in tables["t.collected"]["error_message"]
     assert [tables[fqn]["rows_written"] for fqn in ("t.scd1", "t.scd2")] == [200_000, 350_000]
-    assert lake.rows("count(*), count_if(seq = 2)", "t.scd1") == [(2_050_000, CHANGES)]
-    assert lake.rows("count(*), count_if(_is_current)", "t.scd2") == [(2_200_000, 2_050_000)]
+    latest, history = (read(folder.path / "spark-warehouse/t.db" / name) for name in ("scd1", "scd2"))
+    assert (len(latest), len(latest.filter(pc.field("seq") == 2))) == (2_050_000, CHANGES)
+    assert (len(history), len(history.filter(pc.field("_is_current")))) == (2_200_000, 2_050_000)

@@ -9,6 +9,8 @@ from tests.integration import histories
 from tests.integration.histories import RULES, TYPES
 from tests.integration.lake import Lake
 
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
+
 COUNT, SEED = int(os.environ.get("HISTORIES", 2000)), int(os.environ.get("HISTORIES_SEED", 0))
 
 
@@ -18,8 +20,8 @@ def generated():
 
 
 @pytest.fixture(scope="module")
-def loaded(spark, tmp_path_factory, generated):
-    lake = Lake(spark, tmp_path_factory.mktemp("model"))
+def loaded(spark, engine, tmp_path_factory, generated):
+    lake = Lake(spark, tmp_path_factory.mktemp("model"), engine)
     ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items()})
     lake.forget()
     return lake, ids

@@ -6,7 +6,7 @@ from moto.server import ThreadedMotoServer
 from tests.helpers import process
 
 
-def test_a_warehouse_its_state_and_its_sources_on_s3(lake):
+def test_a_warehouse_its_state_and_its_sources_on_s3(folder):
     server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
     server.start()
     endpoint = "http://{}:{}".format(*server.get_host_and_port())
@@ -22,13 +22,14 @@ def test_a_warehouse_its_state_and_its_sources_on_s3(lake):
         "access.key": "key",
         "secret.key": {"secret": "s3 key"},
     }
-    lake.pipeline(
+    folder.pipeline(
         {
             "t.a": {"source": {"system": "s", "object": "x"}, "strategy": "append"},
             "t.b": {"sql": "SELECT * FROM t.a"},
         },
         systems={"s": {"type": "storage_stream", "format": "csv", "path": "s3a://lake/in/*.csv"}},
         engine={
+            "tuning": "small",
             "warehouse": "s3a://lake/wh",
             "conf": {f"spark.hadoop.fs.s3a.{key}": value for key, value in settings.items()},
         },
@@ -36,7 +37,7 @@ def test_a_warehouse_its_state_and_its_sources_on_s3(lake):
     try:
         for day in (1, 2):
             s3.put_object(Bucket="lake", Key=f"in/day {day}.csv", Body=f"id\n{day}\n")
-            result = process("run", "--config", lake.config, "--json", S3_KEY="planted key")
+            result = process("run", "--config", folder.config, "--json", S3_KEY="planted key")
             assert result.returncode == 0, result.stderr
             assert [table["rows_written"] for table in json.loads(result.stdout)["tables"].values()] == [
                 1,

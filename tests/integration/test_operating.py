@@ -7,8 +7,12 @@ import subprocess
 import sys
 import threading
 
+import pytest
+
 from pipetree.executor.retry import RetryPolicy
-from tests.helpers import statuses
+from tests.helpers import environment, statuses
+
+pytestmark = pytest.mark.engines("spark", "connect", "sail")
 
 ENDLESS = "SELECT max(xxhash64(a.id, b.id)) AS id FROM range(100000) a CROSS JOIN range(10000000) b"
 
@@ -26,7 +30,7 @@ def test_a_signal_then_resume_and_the_run_log_of_both(lake):
         "t.b": {"sql": ENDLESS, "depends_on": ["a"]},
         "t.c": {"depends_on": ["b"]},
     }
-    lake.pipeline(tables | {"t.d": {}}, engine=lake.engine_keys)
+    lake.pipeline(tables | {"t.d": {}})
 
     def interrupt(event):
         if getattr(event, "fqn", None) == "t.b" and hasattr(event, "attempt"):
@@ -46,9 +50,12 @@ def test_a_signal_then_resume_and_the_run_log_of_both(lake):
 
 def start(lake, *flags):
     command = [sys.executable, "-m", "pipetree", "run", "--config", lake.config, "--json", *flags]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment()
+    )
 
 
+@pytest.mark.engines("spark")
 def test_a_second_run_is_refused_and_sigterm_leaves_no_jvm(lake):
     slow = {"sql": ENDLESS, "depends_on": ["a"]}
     lake.pipeline({"t.a": {"strategy": "append"}, "t.b": slow}, engine={"warehouse": "warehouse"})

@@ -1,8 +1,13 @@
 """Tables that pipetree-meta 0.1.1 wrote: see the fixture's `write.py`."""
 
+import json
 import shutil
 
+import pytest
+
 from tests.helpers import ROOT
+
+pytestmark = pytest.mark.engines("spark")
 
 
 def continued(lake, rows, **options):
@@ -26,6 +31,18 @@ def test_its_tables_are_continued_in_place(lake):
         keys, before = lake.rows("sk, id", fqn), lake.rows("sk, id", fqn, versionAsOf=2)
         assert set(before) < set(keys)
         assert len(dict(keys)) == len(keys)
+
+
+def test_its_run_log_is_continued(lake):
+    continued(lake, "id,name,seq,op\n1,Ann,1,I\n", select="copy", logged=True)
+    assert [run["succeeded"] for run in json.loads(lake.cli("history", "--json").stdout)] == [1, 5, 5]
+
+
+@pytest.mark.engines("sail")
+def test_sail_refuses_its_identity_columns_and_continues_the_rest(lake):
+    continued(lake, "id,name,seq,op\n1,Ann,3,I\n", exclude="versions latest", logged=True)
+    before, result = lake.versions("bronze.latest"), lake.run(select="latest").results["bronze.latest"]
+    assert ("identity column" in result.error_message, lake.versions("bronze.latest")) == (True, before)
 
 
 def test_init_keeps_its_identity_column_and_reuses_no_key(lake):

@@ -1,5 +1,7 @@
 """`validate --schemas` and `run --check-schemas`."""
 
+import re
+
 from tests.helpers import cli
 
 CHAIN = {
@@ -36,7 +38,7 @@ def test_on_an_empty_warehouse_nothing_is_written(lake):
     errors = sorted(line for line in result.stderr.splitlines() if line.startswith("error"))
     assert (result.exit_code, len(errors), lake.warehouse.exists()) == (1, 2, False)
     assert "PT5003 u.keyless: the batch has no column 'id'" in errors[0]
-    assert errors[1].startswith("error: PT5012 u.d: [UNRESOLVED_COLUMN")
+    assert re.match("error: PT5012 u.d: .*gone", errors[1])
     assert "u.e is not checked" in result.stderr
     assert "u.peeks is not checked" in result.stderr
 
@@ -56,6 +58,6 @@ def test_drift_that_the_policy_refuses_stops_a_checked_run_before_any_table(lake
 def test_the_starter_project_runs(lake):
     cli("init", lake.path)
     for command in (["validate", "--schemas"], ["run"], ["test"]):
-        result = lake.cli(*command, "--warehouse", lake.warehouse)
+        result = lake.cli(*command)
         assert result.exit_code == 0, result.output
     assert lake.rows("city, amount, currency", "gold.sales") == [("Oslo", 200, "EUR"), ("Rome", 45, "EUR")]

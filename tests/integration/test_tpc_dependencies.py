@@ -8,6 +8,8 @@ import pytest
 
 from pipetree.graph.sql_reads import sql_reads
 
+pytestmark = pytest.mark.engines("spark")
+
 
 @pytest.mark.parametrize(("suite", "generator", "count"), [("tpch", "dbgen", 22), ("tpcds", "dsdgen", 99)])
 def test_auto_finds_the_tables_that_spark_reads(spark, suite, generator, count):

@@ -10,6 +10,7 @@ from pyspark.sql import SparkSession
 
 from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.engine import Engine
+from pipetree.adapters.java_chain import java_chain
 from pipetree.adapters.java_errors import translate
 from pipetree.adapters.spark import run_log
 from pipetree.adapters.spark.connecting import connect, state_folder
@@ -35,6 +36,8 @@ from pipetree.storage.files import LocalFiles
 from pipetree.storage.records import FileStore
 
 _RUN_LOG_ATTEMPTS = 5
+# A pinned batch cannot be computed again, so only a new attempt gets over the loss of a worker.
+_PIN_LOST = ("[CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND]", "[DELTA_MERGE_MATERIALIZE_SOURCE_FAILED_REPEATEDLY]")
 
 
 class SparkAdapter:
@@ -149,6 +152,8 @@ class SparkAdapter:
                 check_not_stopped()
                 yield Target(self._engine, table, before_write)
         except Exception as error:
+            if any(link.message.startswith(_PIN_LOST) for link in java_chain(error)):
+                raise ConnectionError("a worker was lost, and with it part of the batch") from error
             translated = translate(error, extended=self._project.pipeline.defaults.retry.extended)
             if translated is error:
                 raise

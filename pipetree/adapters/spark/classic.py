@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 
 from pipetree.adapters.spark.common import CommonEngine
 from pipetree.adapters.spark.remote_files import HadoopFiles
+from pipetree.adapters.spark.settings import is_local
 from pipetree.config.pipeline import is_url
 from pipetree.storage.files import Files, LocalFiles
 
@@ -22,8 +23,9 @@ class ClassicEngine(CommonEngine):
         return LocalFiles() if self._is_local(path) else HadoopFiles(self.spark)
 
     def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
-        is_alone = str(self.spark.sparkContext.master).partition("[")[0] == "local"
-        return is_alone and self._is_local(path) and size() < _WORTH_WORKERS
+        return (
+            is_local(str(self.spark.sparkContext.master)) and self._is_local(path) and size() < _WORTH_WORKERS
+        )
 
     def pin(self, frame: DataFrame) -> DataFrame:
         # Lazily: the aggregate that always follows computes it, which saves a job.

@@ -59,9 +59,9 @@ class CommonEngine:
             self._by_path |= {fqn} if is_there else set()
         return True
 
-    def register_for(self, sql: str | None) -> None:
-        words = set(re.findall(r"\w+", (sql or "").lower()))
-        any_table = sql is None or "identifier" in words
+    def register_for(self, text: str, *, any_table: bool = False) -> None:
+        words = set(re.findall(r"\w+", text.lower()))
+        any_table = any_table or "identifier" in words
         for folder in self._children(""):
             schema = folder.removesuffix(".db")
             if re.fullmatch(r"\w+\.db", folder, re.ASCII) and (any_table or schema in words):
@@ -74,6 +74,9 @@ class CommonEngine:
 
     def collect(self, frame: DataFrame) -> list[Row]:
         return frame.collect()
+
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
+        pass
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]

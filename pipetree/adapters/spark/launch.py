@@ -1,4 +1,4 @@
-"""Starts a local Spark with Delta in a JVM of its own, and ends that JVM again."""
+"""Starts Spark with Delta in a JVM of its own, and ends that JVM again."""
 
 import logging
 import os
@@ -8,68 +8,69 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
-from contextlib import suppress
-from importlib import metadata
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
-import pyspark
 from pyspark import SparkConf, SparkContext
-from pyspark.find_spark_home import _find_spark_home
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from pipetree.adapters.spark.settings import DELTA, is_local, settings
+from pipetree.adapters.spark.start_cache import StartCache
 from pipetree.config.pipeline import Pipeline
-from pipetree.config.secrets import reveal
+from pipetree.config.secrets import reveal_all
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.messages import error_message
+from pipetree.executor.signals import was_caught
 from pipetree.masking import masked
 from pipetree.platforms import LocalPlatform, Platform
-from pipetree.sources.databases import driver_packages
 
 log = logging.getLogger(__name__)
 
-_STORAGE = {"s3a": "hadoop-aws", "abfs": "hadoop-azure", "abfss": "hadoop-azure"}
-_GET_JAVA = "Install Java 17 or 21 (apt install openjdk-17-jre-headless, or brew install openjdk@17)"
+_GET_JAVA = (
+    "Install Java 17 or 21 (apt install openjdk-17-jre-headless, or brew install openjdk@17); "
+    "or do without: pip install 'pipetree[sail]', and --engine sail"
+)
+_JVM_OPTIONS = "spark.driver.extraJavaOptions"
 
 
 def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkSession, Callable[[], None]]:
     """The session, and a function that stops it. The JVM's output shows only at log level DEBUG."""
-    _check_java()
-    _check_warehouse(pipeline.warehouse)
-    chosen = settings(pipeline, platform or LocalPlatform())
-    # These become the JVM's command line, which other users can read.
-    conf = SparkConf(loadDefaults=False).setAll(
-        [
-            each
-            for each in chosen.items()
-            if masked(each[1]) == each[1] or each[0].startswith(("spark.jars", "spark.driver."))
-        ]
-    )
-    # Or Python UDFs would run under whichever Python comes first on the PATH.
-    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    verbose = log.isEnabledFor(logging.DEBUG)
+    platform = platform or LocalPlatform()
+    if os.path.isfile(pipeline.warehouse):
+        raise PipetreeError(
+            Code.ENGINE_WONT_START, f"the warehouse {pipeline.warehouse} is a file, not a folder"
+        )
+    if "PYSPARK_GATEWAY_PORT" in os.environ:
+        return _submitted(pipeline, platform)
+    java, chosen = _java(), settings(pipeline, platform)
     # A JVM that outlived its user's own session is reused, since pyspark allows only one.
     own_jvm = SparkContext._gateway is None
+    is_cached = own_jvm and is_local(chosen["spark.master"]) and "spark.jars" not in chosen
+    is_cached &= pipeline.engine.tuning != "none"
+    cache = StartCache(chosen["spark.jars.packages"], java) if is_cached else None
+    if cache:
+        chosen[_JVM_OPTIONS] = f"{cache.jvm_options()} {chosen.get(_JVM_OPTIONS, '')}"
+        if cache.jars:
+            del chosen["spark.jars.packages"]
+    # Or Python UDFs would run under whichever Python comes first on the PATH.
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     log.info("starting Spark")
     with tempfile.TemporaryFile() as chatter:
         try:
             if own_jvm:
-                output = subprocess.PIPE if verbose else chatter
-                gateway = launch_gateway(
-                    conf, {"stdout": output, "stderr": subprocess.STDOUT, "start_new_session": True}
-                )  # type: ignore[no-untyped-call]
-                if verbose:
-                    threading.Thread(target=_relay, args=[gateway.proc.stdout], daemon=True).start()
-                SparkContext._ensure_initialized(gateway=gateway)
+                with _after_sparks_own((cache and cache.jars) or []):
+                    _start_jvm(chosen, chatter)
             session = SparkSession.builder.config(map=dict(chosen)).getOrCreate()
         except Exception as error:
             reason = _last_words(chatter) if SparkContext._gateway is None else None
-            message = f"Spark did not start: {reason or error_message(error)}"
+            message = f"Spark did not start on {chosen['spark.master']}: {reason or error_message(error)}"
             if own_jvm:
                 _end_jvm()
             raise PipetreeError(Code.ENGINE_WONT_START, message) from error
+    if cache:
+        cache.learn(session)
 
     def stop() -> None:
         # If the JVM has died, the tables have already failed for that reason.
@@ -77,8 +78,58 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
             session.stop()
         if own_jvm:
             _end_jvm()
+        if cache:
+            cache.finish(in_a_hurry=was_caught())
 
     return session, stop
+
+
+def _submitted(pipeline: Pipeline, platform: Platform) -> tuple[SparkSession, Callable[[], None]]:
+    """Under spark-submit the JVM is running, and what was given to it wins."""
+    SparkContext._ensure_initialized()
+    given = SparkConf()
+    ours = {
+        **DELTA,
+        "spark.sql.warehouse.dir": pipeline.warehouse,
+        **reveal_all(pipeline.engine.conf, platform),
+    }
+    try:
+        session = SparkSession.builder.config(
+            map={key: value for key, value in ours.items() if not given.contains(key)}
+        ).getOrCreate()
+    except Exception as error:
+        raise PipetreeError(Code.ENGINE_WONT_START, f"Spark did not start: {error_message(error)}") from error
+    return session, session.stop
+
+
+def _start_jvm(chosen: dict[str, str], chatter: IO[bytes]) -> None:
+    # These become the JVM's command line, which other users can read.
+    public = [
+        (key, value)
+        for key, value in chosen.items()
+        if masked(value) == value or key.startswith(("spark.jars", "spark.driver."))
+    ]
+    verbose = log.isEnabledFor(logging.DEBUG)
+    streams = {"stdout": subprocess.PIPE if verbose else chatter, "stderr": subprocess.STDOUT}
+    start: Any = launch_gateway
+    gateway = start(SparkConf(loadDefaults=False).setAll(public), streams | {"start_new_session": True})
+    if verbose:
+        threading.Thread(target=_relay, args=[gateway.proc.stdout], daemon=True).start()
+    SparkContext._ensure_initialized(gateway=gateway)
+
+
+@contextmanager
+def _after_sparks_own(jars: list[str]) -> Iterator[None]:
+    """Spark's launcher puts this variable last on the class path."""
+    name = "SPARK_DIST_CLASSPATH"
+    before = os.environ.get(name, "")
+    os.environ[name] = os.pathsep.join(filter(None, [before, *jars]))
+    try:
+        yield
+    finally:
+        os.environ[name] = before
+        if not before:
+            del os.environ[name]
 
 
 def _relay(output: IO[bytes]) -> None:
@@ -86,70 +137,12 @@ def _relay(output: IO[bytes]) -> None:
         log.debug("%s", masked(line.decode(errors="replace").rstrip()))
 
 
-def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
-    own = {key: reveal(value, platform) for key, value in pipeline.engine.conf.items()}
-    lists = {
-        "spark.jars.packages": [
-            _delta_package(),
-            *driver_packages(pipeline, platform),
-            *_storage_packages(pipeline),
-            *pipeline.engine.packages,
-        ],
-        "spark.sql.extensions": ["io.delta.sql.DeltaSparkSessionExtension"],
-    }
-    for key, ours in lists.items():
-        own[key] = ",".join(dict.fromkeys(filter(None, [*ours, *own.get(key, "").split(",")])))
-    cores = os.cpu_count() or 1
-    return {
-        "spark.master": "local[*]",
-        "spark.app.name": "pipetree",
-        "spark.driver.memory": "4g",
-        "spark.driver.host": "127.0.0.1",
-        "spark.driver.bindAddress": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
-        "spark.sql.warehouse.dir": pipeline.warehouse,
-        # The defaults, 200 and 50, are made for a cluster.
-        "spark.sql.shuffle.partitions": str(cores),
-        "spark.databricks.delta.snapshotPartitions": "1",
-        **own,
-    }
-
-
-def _storage_packages(pipeline: Pipeline) -> list[str]:
-    paths = [pipeline.warehouse, *(str(getattr(system, "path", "")) for system in pipeline.systems.values())]
-    modules = {_STORAGE[scheme] for path in paths if (scheme := path.partition("://")[0]) in _STORAGE}
-    # They must be of the very Hadoop that Spark ships.
-    shipped = Path(_find_spark_home(), "jars").glob("hadoop-client-api-*.jar")
-    return [
-        f"org.apache.hadoop:{module}:{jar.stem.rpartition('-')[2]}"
-        for jar in shipped
-        for module in sorted(modules)
-    ]
-
-
-def _delta_package() -> str:
-    try:
-        version = metadata.version("delta-spark")
-    except metadata.PackageNotFoundError:
-        message = "Delta Lake is not installed. Install it: pip install 'pipetree[spark]'"
-        raise PipetreeError(Code.ENGINE_NOT_INSTALLED, message) from None
-    # From Delta 4.1 there is one build for each minor version of Spark.
-    spark = "" if version.startswith("4.0.") else "_" + ".".join(pyspark.__version__.split(".")[:2])
-    return f"io.delta:delta-spark{spark}_2.13:{version}"
-
-
-def _check_java() -> None:
+def _java() -> str:
     home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
+    if not (java := shutil.which("java", path=os.path.join(home, "bin") if home else None)):
         where = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on the PATH"
         raise PipetreeError(Code.NO_JAVA, f"Spark needs Java, and {where}. {_GET_JAVA}")
-
-
-def _check_warehouse(warehouse: str) -> None:
-    if os.path.isfile(warehouse):
-        raise PipetreeError(Code.ENGINE_WONT_START, f"the warehouse {warehouse} is a file, not a folder")
+    return java
 
 
 def _last_words(chatter: IO[bytes]) -> str | None:
