@@ -5,29 +5,43 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-fast lint soak soak-simulator soak-merging soak-kills mutants bench schema java programs
+.PHONY: demo test test-spark test-others test-fast lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
 
-test: test-fast java programs
-	$(BIN)/pytest tests/integration --durations=10
+# pyspark holds one kind of session at a time, and a session keeps little more than one core busy.
+test: $(INSTALLED) java programs
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-spark test-others
+
+test-spark:
+	$(BIN)/pytest tests/integration --engines=spark --durations=10
+
+test-others: test-fast
+	$(BIN)/pytest tests/integration --engines=connect,sail --durations=10
 
 test-fast: $(INSTALLED)
 	$(BIN)/coverage run -m pytest tests/unit tests/property
 	$(BIN)/coverage report
 
-soak: soak-simulator soak-merging soak-kills
+soak: soak-simulator soak-merging soak-kills soak-spark-4.0
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
 	$(BIN)/python -m tests.soak.scenarios arrivals 100000 $(SEED)
 
 soak-merging: $(INSTALLED) java
-	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py
+	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py --engines=spark
+	$(BIN)/pytest tests/integration -m soak
 
 soak-kills: $(INSTALLED) java
 	$(BIN)/python -m tests.soak.kills 30 $(SEED)
+
+# Sail needs a newer pyspark, so the tests that call on it stay out.
+soak-spark-4.0: java programs
+	$(PYTHON) -m venv build/spark-4.0
+	build/spark-4.0/bin/pip install --quiet --editable '.[spark,connect,dev]' 'pyspark==4.0.*' 'delta-spark==4.0.*'
+	build/spark-4.0/bin/pytest tests/integration --engines=spark,connect -k 'not take_turns'
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'
@@ -64,5 +78,5 @@ programs:
 $(INSTALLED): pyproject.toml
 	@echo "Installing into $(VENV); the first time takes a minute or two."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	@$(BIN)/pip install --quiet --editable '.[dev]'
+	@$(BIN)/pip install --quiet --editable '.[spark,sail,dev]'
 	@touch $@

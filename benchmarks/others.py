@@ -54,7 +54,10 @@ def dbt(spark):
 
     for table in TABLES:
         if table["file"]:
-            read(spark, table).createTempView(f"input_{table['fqn'].partition('.')[2]}")
+            # Not a temporary view, which a snapshot may not read.
+            name, path = table["fqn"].partition(".")[2], Path(table["file"]).absolute()
+            options = f"path '{path}', header true, inferSchema true"
+            spark.sql(f"CREATE TABLE input_{name} USING {path.suffix[1:]} OPTIONS ({options})")
     assert dbtRunner().invoke(["build"]).success
 
 

@@ -4,6 +4,7 @@ import argparse
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -61,6 +62,7 @@ def compare(workload, names, repeats, root):
             folder = shutil.copytree(root / f"{number}.day1", root / str(number))
             times[name].append(run(CONTENDERS[name], folder))
             results[name] = fingerprint(folder, workload.tables)
+            print(f"  {name}: {times[name][-1][0]:.1f}s", file=sys.stderr)
             assert results[name] == results[names[0]], f"{name} and {names[0]} differ: {results}"
             shutil.rmtree(folder)
     for name, runs in times.items():

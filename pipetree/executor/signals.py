@@ -9,12 +9,6 @@ from types import FrameType
 
 from pipetree.executor.runtime import Runtime, ThreadRuntime
 
-_caught = threading.Event()
-
-
-def was_caught() -> bool:
-    return _caught.is_set()
-
 
 @contextmanager
 def caught(runtime: Runtime) -> Iterator[None]:
@@ -25,7 +19,6 @@ def caught(runtime: Runtime) -> Iterator[None]:
     def handle(number: int, frame: FrameType | None) -> None:
         if runtime.interruption:
             os._exit(128 + number)
-        _caught.set()
         runtime.interrupt(signal.Signals(number).name)
 
     before = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}

@@ -6,13 +6,15 @@ import pytest
 from pipetree.adapters.spark.launch import launch
 from pipetree.adapters.spark.remote import open_session
 from pipetree.adapters.spark.sail_launch import launch_sail
+from pipetree.adapters.spark.settings import spark_jars
 from tests.helpers import Folder
 from tests.integration.lake import Lake
 from tests.integration.servers import free_port
 
 ENGINES = ("spark", "connect", "sail")
 UTC = {"spark.sql.session.timeZone": "UTC"}
-PACKAGES = ["org.apache.hadoop:hadoop-azure:3.5.0", "org.postgresql:postgresql:42.7.15"]
+HADOOP = next(jar for jar in spark_jars() if jar.name.startswith("hadoop-client-api")).stem.rpartition("-")[2]
+PACKAGES = [f"org.apache.hadoop:hadoop-azure:{HADOOP}", "org.postgresql:postgresql:42.7.15"]
 SERVER = """
 import sys
 from pipetree.adapters.spark.launch import launch

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import asdict
+from functools import cache
 
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
@@ -41,6 +42,7 @@ _HISTORY = st.lists(
 )
 
 
+@cache
 def generate(count, first_seed=0):
     """Each history is a list of batches. Some rows come in two of them."""
     found = []

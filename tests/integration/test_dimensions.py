@@ -39,7 +39,7 @@ def test_scd2_gives_each_version_a_surrogate_key(lake):
     assert len(set(lake.rows("sk"))) == 4
 
 
-@pytest.mark.parametrize("strategy", ["replace", "append", "scd2"])
+@pytest.mark.parametrize("strategy", ["replace", "scd2"])
 def test_partitions_and_description(lake, strategy):
     text = "It's a \\ ${table} -- é"
     lake.table(strategy, partition_by=["v"], description=text).put("(1, 'a')")

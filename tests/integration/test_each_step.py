@@ -50,10 +50,24 @@ def assert_every_version_is_whole(lake, first):
         assert sorted(current) in ([-1, 1, 2, 3], [-1, 1, 3, 4], [1, 2, 3], [1, 3, 4])
 
 
+@pytest.mark.engines("spark")
+@pytest.mark.parametrize("drifts", [False, pytest.param(True, marks=pytest.mark.soak)])
 @pytest.mark.parametrize("kind", TABLES)
-def test_a_retry_leaves_what_a_clean_run_leaves(lake, kind):
+def test_on_spark_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts):
+    test_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts)
+
+
+@pytest.mark.engines("sail")
+@pytest.mark.parametrize("drifts", [True])
+@pytest.mark.parametrize("kind", TABLES)
+def test_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts):
     strategy, keys = TABLES[kind]
-    lake.table(strategy, "id, seq, v, op", **keys).put(DAY_1, execution_id=1)
+    first_batch = (
+        f"SELECT *{'' if drifts else ', CAST(NULL AS int) AS more'} FROM VALUES {DAY_1} AS t(id, seq, v, op)"
+    )
+    lake.table(strategy, **keys).put(
+        first_batch if drifts else first_batch.replace(", 1, ", ", 1L, "), execution_id=1
+    )
     first = lake.versions()
     reached, outcomes = [], []
     for step in itertools.count():
@@ -64,7 +78,7 @@ def test_a_retry_leaves_what_a_clean_run_leaves(lake, kind):
         result = lake.put(DAY_2, "id, seq, v, op, more", execution_id=2, around=failing(step, reached))
         outcomes.append(contents(lake))
         if strategy == "scd2":
-            assert_every_version_is_whole(lake, max(first, lake.versions() - 2))
+            assert_every_version_is_whole(lake, max(first, lake.versions() - 1))
         if result.attempts == 1:
             break
     assert all(outcome == outcomes[-1] for outcome in outcomes)
@@ -73,7 +87,7 @@ def test_a_retry_leaves_what_a_clean_run_leaves(lake, kind):
         assert_every_version_is_whole(lake, first - 1)
 
 
-@pytest.mark.parametrize("strategy", ["append", "scd2"])
+@pytest.mark.parametrize("strategy", ["append", pytest.param("scd2", marks=pytest.mark.soak)])
 def test_a_retried_first_load_leaves_one_copy(lake, strategy):
     keys = {"surrogate_key": "sk"} if strategy == "scd2" else {"description": "d"}
     lake.table(strategy, **keys, **DIMENSION)

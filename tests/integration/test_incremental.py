@@ -48,7 +48,9 @@ def test_a_watermark_takes_rows_at_its_last_value_and_null_once(lake):
     assert "".join(value for (value,) in lake.rows("v")) == "abbbcdexx"
 
 
-@pytest.mark.parametrize("kind", ["stream into append", "watermark into scd2"])
+@pytest.mark.parametrize(
+    "kind", ["stream into append", pytest.param("watermark into scd2", marks=pytest.mark.soak)]
+)
 def test_a_failure_at_each_step_then_a_new_run_loses_and_doubles_nothing(lake, monkeypatch, kind):
     is_stream, steps, reached = "stream" in kind, iter(()), []
     if is_stream:

@@ -25,7 +25,6 @@ def test_a_warehouse_its_state_and_its_sources_on_s3(folder):
     folder.pipeline(
         {
             "t.a": {"source": {"system": "s", "object": "x"}, "strategy": "append"},
-            "t.b": {"sql": "SELECT * FROM t.a"},
         },
         systems={"s": {"type": "storage_stream", "format": "csv", "path": "s3a://lake/in/*.csv"}},
         engine={

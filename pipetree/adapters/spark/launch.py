@@ -8,21 +8,20 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import IO, Any
 
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
+from pipetree.adapters.spark.jars import known_jars, on_class_path, remember_jars
 from pipetree.adapters.spark.settings import DELTA, is_local, settings
-from pipetree.adapters.spark.start_cache import StartCache
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import reveal_all
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.messages import error_message
-from pipetree.executor.signals import was_caught
 from pipetree.masking import masked
 from pipetree.platforms import LocalPlatform, Platform
 
@@ -32,7 +31,6 @@ _GET_JAVA = (
     "Install Java 17 or 21 (apt install openjdk-17-jre-headless, or brew install openjdk@17); "
     "or do without: pip install 'pipetree[sail]', and --engine sail"
 )
-_JVM_OPTIONS = "spark.driver.extraJavaOptions"
 
 
 def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkSession, Callable[[], None]]:
@@ -44,23 +42,22 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
         )
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted(pipeline, platform)
-    java, chosen = _java(), settings(pipeline, platform)
+    _check_java()
+    chosen = settings(pipeline, platform)
     # A JVM that outlived its user's own session is reused, since pyspark allows only one.
     own_jvm = SparkContext._gateway is None
-    is_cached = own_jvm and is_local(chosen["spark.master"]) and "spark.jars" not in chosen
-    is_cached &= pipeline.engine.tuning != "none"
-    cache = StartCache(chosen["spark.jars.packages"], java) if is_cached else None
-    if cache:
-        chosen[_JVM_OPTIONS] = f"{cache.jvm_options()} {chosen.get(_JVM_OPTIONS, '')}"
-        if cache.jars:
-            del chosen["spark.jars.packages"]
+    packages = chosen["spark.jars.packages"]
+    # A cluster's workers get their jars from Spark, and ours must not mix with the user's own.
+    may_remember = own_jvm and is_local(chosen["spark.master"]) and "spark.jars" not in chosen
+    if jars := known_jars(packages) if may_remember else []:
+        del chosen["spark.jars.packages"]
     # Or Python UDFs would run under whichever Python comes first on the PATH.
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     log.info("starting Spark")
     with tempfile.TemporaryFile() as chatter:
         try:
             if own_jvm:
-                with _after_sparks_own((cache and cache.jars) or []):
+                with on_class_path(jars):
                     _start_jvm(chosen, chatter)
             session = SparkSession.builder.config(map=dict(chosen)).getOrCreate()
         except Exception as error:
@@ -69,8 +66,8 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
             if own_jvm:
                 _end_jvm()
             raise PipetreeError(Code.ENGINE_WONT_START, message) from error
-    if cache:
-        cache.learn(session)
+    if may_remember and not jars:
+        remember_jars(packages, session)
 
     def stop() -> None:
         # If the JVM has died, the tables have already failed for that reason.
@@ -78,8 +75,6 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
             session.stop()
         if own_jvm:
             _end_jvm()
-        if cache:
-            cache.finish(in_a_hurry=was_caught())
 
     return session, stop
 
@@ -118,31 +113,16 @@ def _start_jvm(chosen: dict[str, str], chatter: IO[bytes]) -> None:
     SparkContext._ensure_initialized(gateway=gateway)
 
 
-@contextmanager
-def _after_sparks_own(jars: list[str]) -> Iterator[None]:
-    """Spark's launcher puts this variable last on the class path."""
-    name = "SPARK_DIST_CLASSPATH"
-    before = os.environ.get(name, "")
-    os.environ[name] = os.pathsep.join(filter(None, [before, *jars]))
-    try:
-        yield
-    finally:
-        os.environ[name] = before
-        if not before:
-            del os.environ[name]
-
-
 def _relay(output: IO[bytes]) -> None:
     for line in output:
         log.debug("%s", masked(line.decode(errors="replace").rstrip()))
 
 
-def _java() -> str:
+def _check_java() -> None:
     home = os.environ.get("JAVA_HOME")
-    if not (java := shutil.which("java", path=os.path.join(home, "bin") if home else None)):
+    if not shutil.which("java", path=os.path.join(home, "bin") if home else None):
         where = f"JAVA_HOME is {home}, which has no bin/java" if home else "there is no `java` on the PATH"
         raise PipetreeError(Code.NO_JAVA, f"Spark needs Java, and {where}. {_GET_JAVA}")
-    return java
 
 
 def _last_words(chatter: IO[bytes]) -> str | None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
@@ -47,8 +48,13 @@ _SMALL = {
     "spark.sql.shuffle.partitions": "1",
     "spark.sql.autoBroadcastJoinThreshold": "-1",
     "spark.sql.maxSinglePartitionBytes": "1000p",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.rdd.compress": "false",
 }
 _JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m"
+# Hadoop starts a chmod for each local file that it writes.
+_JVM += " -Djdk.lang.Process.launchMechanism=VFORK" if sys.platform == "linux" else ""
 _SMALL_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 _MAY_BE_LARGE = re.compile(
     r"\b(range|sequence)\s*\(|\.read\b(?!\.table)|\.`[^`]*/|cross\s*join", re.IGNORECASE

@@ -1,0 +1,57 @@
+"""Remembers where Ivy put the jars of some packages, so that a later start needs neither Ivy nor a network."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pyspark.sql import SparkSession
+
+from pipetree.adapters.spark.settings import spark_jars
+from pipetree.storage.files import LocalFiles
+
+
+def known_jars(packages: str) -> list[str]:
+    """None at all unless every one is still there."""
+    with suppress(OSError, ValueError):
+        jars: list[str] = json.loads(_note(packages).read_text())
+        if all(map(os.path.exists, jars)) and "SNAPSHOT" not in packages:
+            return jars
+    return []
+
+
+def remember_jars(packages: str, session: SparkSession) -> None:
+    urls = (session.conf.get("spark.repl.local.jars", None) or "").split(",")
+    shipped = {_artifact(jar.name) for jar in spark_jars()}
+    # Ivy names them GROUP_ARTIFACT-VERSION.jar. Spark's own copy of a library wins anyway.
+    fetched = [unquote(urlsplit(url).path) for url in urls if url]
+    jars = [jar for jar in fetched if _artifact(os.path.basename(jar).partition("_")[2]) not in shipped]
+    with suppress(OSError):
+        LocalFiles().write(str(_note(packages)), json.dumps(jars))
+
+
+@contextmanager
+def on_class_path(jars: list[str]) -> Iterator[None]:
+    """Spark's launcher puts this variable last on the class path."""
+    name = "SPARK_DIST_CLASSPATH"
+    before = os.environ.get(name, "")
+    os.environ[name] = os.pathsep.join(filter(None, [before, *jars]))
+    try:
+        yield
+    finally:
+        os.environ[name] = before
+        if not before:
+            del os.environ[name]
+
+
+def _note(packages: str) -> Path:
+    key = hashlib.sha256(" ".join([packages, *(jar.name for jar in spark_jars())]).encode()).hexdigest()[:16]
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pipetree", f"{key}.json")
+
+
+def _artifact(file_name: str) -> str:
+    return re.split(r"-\d", file_name)[0]
