@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-spark test-others test-fast lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench schema java programs
+.PHONY: demo test test-spark test-others test-fast lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
@@ -53,6 +53,9 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/executor.py
 	$(BIN)/python benchmarks/peers.py
 
+lock: $(INSTALLED)
+	$(BIN)/pip freeze --exclude-editable > requirements.lock
+
 schema: $(INSTALLED)
 	$(BIN)/python -m pipetree.config.schema > pipetree/config/pipeline.schema.json
 
@@ -75,8 +78,8 @@ programs:
 	test -z "$$missing" || { echo Installing $$missing; sudo=$$(test $$(id -u) = 0 || echo sudo); \
 	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; }
 
-$(INSTALLED): pyproject.toml
+$(INSTALLED): pyproject.toml requirements.lock
 	@echo "Installing into $(VENV); the first time takes a minute or two."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	@$(BIN)/pip install --quiet --editable '.[spark,sail,dev]'
+	@$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[spark,sail,dev]'
 	@touch $@

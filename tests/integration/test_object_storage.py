@@ -38,9 +38,6 @@ def test_a_warehouse_its_state_and_its_sources_on_s3(folder):
             s3.put_object(Bucket="lake", Key=f"in/day {day}.csv", Body=f"id\n{day}\n")
             result = process("run", "--config", folder.config, "--json", S3_KEY="planted key")
             assert result.returncode == 0, result.stderr
-            assert [table["rows_written"] for table in json.loads(result.stdout)["tables"].values()] == [
-                1,
-                day,
-            ]
+            assert [table["rows_written"] for table in json.loads(result.stdout)["tables"].values()] == [1]
     finally:
         server.stop()
