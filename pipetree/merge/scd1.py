@@ -45,6 +45,6 @@ def changes(staging: Staging) -> str:
         },
     )
     return f"""
-        SELECT {row} FROM {batch} b LEFT JOIN {staging.stored} s ON {shape.same_key("b", "s")}
+        SELECT {row} FROM {batch} b LEFT JOIN {staging.stored} s ON {shape.meets("b", "s")}
         WHERE IF(s.found, NOT {outranked} AND ({removes} OR {differs(compared)}), {merge.any_order} OR NOT b.deleted)
     """

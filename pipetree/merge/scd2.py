@@ -21,7 +21,7 @@ def changes(staging: Staging) -> str:
     brought = ", ".join(f"{literal(ref)}, b.{ref}" for ref in [*refs("", shape.given), "deleted"])
     pairs = f"""
         SELECT s.*, named_struct({brought}) AS b, {", ".join(f"{sql} AS {name}" for name, sql in figures.items())}
-        FROM {staging.kept} b LEFT JOIN {staging.stored} s ON {shape.same_key("b", "s")}
+        FROM {staging.kept} b LEFT JOIN {staging.stored} s ON {shape.meets("b", "s")}
     """
     steps = f"SELECT *, explode({_steps(shape)}) AS step FROM ({pairs}) s WHERE place = 1"
     return f"SELECT {_row(staging)} FROM ({steps}) s"

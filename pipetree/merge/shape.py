@@ -61,6 +61,14 @@ class Shape:
     def same_key(self, left: str, right: str) -> str:
         return same(refs(left, self.key), refs(right, self.key))
 
+    def meets(self, kept: str, other: str) -> str:
+        """A kept row's sole key is never NULL, and `=` leaves the join's rows grouped by it, which saves a shuffle."""
+        return (
+            self.same_key(kept, other)
+            if self.key[1:]
+            else f"{listed(kept, self.key)} = {listed(other, self.key)}"
+        )
+
     def later(self, left: str, right: str) -> str:
         return above(refs(left, self.sequence), refs(right, self.sequence))
 

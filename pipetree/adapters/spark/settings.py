@@ -1,10 +1,12 @@
 """The settings of a session that pipetree starts. `engine.conf` overrides each."""
 
+import math
 import os
 import re
 import sys
 from collections.abc import Iterator
 from importlib import metadata
+from itertools import accumulate
 from pathlib import Path
 
 import pyspark
@@ -18,6 +20,7 @@ from pipetree.platforms import Platform
 from pipetree.sources.databases import driver_packages
 
 SMALL_BYTES = 16_000_000
+MEDIUM_BYTES = 200_000_000
 
 DELTA = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
@@ -52,10 +55,11 @@ _SMALL = {
     "spark.shuffle.compress": "false",
     "spark.rdd.compress": "false",
 }
-_JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m"
+_JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:InitialRAMPercentage=15"
 # Hadoop starts a chmod for each local file that it writes.
 _JVM += " -Djdk.lang.Process.launchMechanism=VFORK" if sys.platform == "linux" else ""
-_SMALL_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# In a short run, the optimising compiler takes more of the cores than it gives back.
+_QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
 _MAY_BE_LARGE = re.compile(
     r"\b(range|sequence)\s*\(|\.read\b(?!\.table)|\.`[^`]*/|cross\s*join", re.IGNORECASE
 )
@@ -81,7 +85,7 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
     }
     ours |= _LOCAL if is_local(master) else {}
     if is_local(master) and engine.tuning != "none":
-        is_small = engine.tuning == "small" or (engine.tuning == "auto" and _looks_small(pipeline))
+        size = _size(pipeline) if engine.tuning == "auto" else 0 if engine.tuning == "small" else math.inf
         # A JVM refuses two collectors.
         jvm = (
             ""
@@ -90,8 +94,8 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
         )
         ours |= (
             _TUNED
-            | (_SMALL if is_small else {})
-            | {"spark.driver.extraJavaOptions": f"{jvm} {_SMALL_JVM * is_small}"}
+            | (_SMALL if size < SMALL_BYTES else {})
+            | {"spark.driver.extraJavaOptions": f"{jvm} {_QUICK_JVM * (size < MEDIUM_BYTES)}"}
         )
     joined = {
         key: mark.join([ours[key], own[key]])
@@ -109,23 +113,26 @@ def spark_jars() -> list[Path]:
     return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
 
 
-def _looks_small(pipeline: Pipeline) -> bool:
-    """All that is read or stored is local files, and they add up to little."""
+def _size(pipeline: Pipeline) -> float:
+    """The bytes that are read or stored; infinite unless all are local files, and under MEDIUM_BYTES."""
     paths = [pipeline.warehouse]
     for source in filter(None, (table.source for table in pipeline.tables.values())):
         system = pipeline.systems[source.system]
         if not isinstance(system, FileSystem | StreamSystem) or not isinstance(system.path, str):
-            return False
+            return math.inf
         paths.append(
             pipeline.locate(re.split(r"[^/]*[*?\[{]", system.path.replace("{object}", source.object))[0])
         )
     if any(map(is_url, paths)) or any(_MAY_BE_LARGE.search(logic.text) for logic in pipeline.logic.values()):
-        return False
-    left = SMALL_BYTES
+        return math.inf
+    total = 0
     try:
-        return all((left := left - size) > 0 for path in set(paths) for size in _sizes(path))
+        for total in accumulate(size for path in set(paths) for size in _sizes(path)):
+            if total >= MEDIUM_BYTES:
+                return math.inf
     except OSError:
-        return False
+        return math.inf
+    return total
 
 
 def _sizes(path: str) -> Iterator[int]:
