@@ -6,7 +6,7 @@ Every action and every commit goes through an `Engine`, so that tests can fail e
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql.types import DataType
@@ -42,6 +42,9 @@ class Engine(Protocol):
 
     def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
         """Whether this process should parse these text files, and hand the engine a temporary file."""
+
+    def open(self, path: str) -> IO[bytes]:
+        """A file of which `reads_from_here` holds."""
 
     def readable(self, path: str) -> str:
         """What the engine's readers must be given for exactly this file."""

@@ -102,14 +102,13 @@ class _Here(_Reader):
         )
 
     def _content(self, name: str) -> bytes:
-        path = Path(self._listing.path(name))
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise PipetreeError(
-                Code.OVER_LIMIT,
-                "the file is over the limit of 2 GB; split it, or use `type: spark`",
-                str(path),
-            )
-        return path.read_bytes()
+        path = self._listing.path(name)
+        with self._reading.engine.open(path) as file:
+            if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
+                message = "the file is over the limit of 2 GB; split it, or use `type: spark`"
+                raise PipetreeError(Code.OVER_LIMIT, message, path)
+            file.seek(0)
+            return file.read()
 
 
 class _OnWorkers(_Reader):

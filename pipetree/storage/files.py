@@ -48,7 +48,7 @@ class LocalFiles:
         if not pattern or os.path.exists(os.path.join(root, pattern)):
             return sorted(_walk(root, pattern))
         matches = {
-            name for each in _alternatives(pattern) for name in glob.glob(each, root_dir=root, recursive=True)
+            name for each in alternatives(pattern) for name in glob.glob(each, root_dir=root, recursive=True)
         }
         return sorted(
             {
@@ -91,9 +91,9 @@ def _walk(root: str, name: str) -> Iterator[str]:
             yield from _walk(root, os.path.join(name, child))
 
 
-def _alternatives(pattern: str) -> list[str]:
+def alternatives(pattern: str) -> list[str]:
     """Hadoop's `{a,b}`, which Python's glob lacks."""
     if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
         return [pattern]
     before, after = pattern[: braces.start()], pattern[braces.end() :]
-    return [each for choice in braces[1].split(",") for each in _alternatives(before + choice + after)]
+    return [each for choice in braces[1].split(",") for each in alternatives(before + choice + after)]

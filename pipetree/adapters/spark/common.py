@@ -3,6 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from typing import IO
 
 from pyspark.sql import DataFrame, Row, SparkSession
 
@@ -31,6 +32,9 @@ class CommonEngine:
 
     def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
         return False
+
+    def open(self, path: str) -> IO[bytes]:
+        return open(path, "rb")
 
     def readable(self, path: str) -> str:
         return escaped(path)

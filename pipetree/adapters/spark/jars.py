@@ -4,13 +4,13 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from pyspark.sql import SparkSession
 
+from pipetree.adapters.spark.environment import variables_set
 from pipetree.adapters.spark.settings import spark_jars
 from pipetree.storage.files import LocalFiles
 
@@ -34,18 +34,10 @@ def remember_jars(packages: str, session: SparkSession) -> None:
         LocalFiles().write(str(_note(packages)), json.dumps(jars))
 
 
-@contextmanager
-def on_class_path(jars: list[str]) -> Iterator[None]:
+def on_class_path(jars: list[str]) -> AbstractContextManager[None]:
     """Spark's launcher puts this variable last on the class path."""
     name = "SPARK_DIST_CLASSPATH"
-    before = os.environ.get(name, "")
-    os.environ[name] = os.pathsep.join(filter(None, [before, *jars]))
-    try:
-        yield
-    finally:
-        os.environ[name] = before
-        if not before:
-            del os.environ[name]
+    return variables_set({name: os.pathsep.join(filter(None, [os.environ.get(name), *jars]))})
 
 
 def _note(packages: str) -> Path:

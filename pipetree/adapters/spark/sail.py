@@ -3,107 +3,30 @@
 import json
 import os
 import re
-import tempfile
 import uuid
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, functions
 
 from pipetree.adapters.engine import Detail, NewColumn
-from pipetree.adapters.spark.remote import ConnectEngine
+from pipetree.adapters.spark.sail_reading import USE_SPARK, SailReader
 from pipetree.config.pipeline import is_url
 from pipetree.errors import Code, PipetreeError, Throttled
 from pipetree.merge import layout
 from pipetree.merge.sql import literal, quote, table_name
 from pipetree.merge.types import null
-from pipetree.storage.files import Files, LocalFiles
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 _PLAIN_VALUE = "^[A-Za-z0-9_.-]+$"
-_USE_SPARK = "Use the engine spark for it"
 
 
-class SailEngine(ConnectEngine):
-    def files(self, path: str) -> Files:
-        if is_url(path):
-            raise PipetreeError(
-                Code.NOT_SUPPORTED, f"on Sail, pipetree reads only local files, not {path}. {_USE_SPARK}"
-            )
-        return LocalFiles()
-
-    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
-        return True
-
-    def readable(self, path: str) -> str:
-        """Sail takes a path with a space, `é` or `%` for another, so those get a link with a plain name."""
-        if re.fullmatch(r"[\w./=-]+", path, re.ASCII) or not os.path.exists(path):
-            return path
-        link = os.path.join(
-            self._links.name, uuid.uuid4().hex + re.sub(r"[^A-Za-z.]", "", os.path.splitext(path)[1])
-        )
-        os.symlink(path, link)
-        return link
-
-    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame:
-        if form.lower() == "jdbc":
-            raise PipetreeError(Code.NOT_SUPPORTED, f"Sail has no JDBC. {_USE_SPARK}")
-        if any(key.lower() == "readchangefeed" for key in options):
-            raise PipetreeError(
-                Code.NOT_SUPPORTED, f"Sail would give the table in place of its changes. {_USE_SPARK}"
-            )
-        return super().load(form, path and self.readable(path), options)
-
-    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame:
-        """A group for each set of folder columns, since Sail finds none in a list of files."""
-        groups: defaultdict[tuple[tuple[str, str], ...], list[str]] = defaultdict(list)
-        for path in paths:
-            folders = path.removeprefix(options.get("basePath", path)).split("/")[:-1]
-            groups[
-                tuple(
-                    (each.partition("=")[0], unquote(each.partition("=")[2]))
-                    for each in folders
-                    if "=" in each
-                )
-            ].append(path)
-        kinds = _folder_types([pair for pairs in groups for pair in pairs])
-        own = {
-            key: value
-            for key, value in options.items()
-            if key not in ("basePath", "mergeSchema", "pathGlobFilter")
-        }
-        frames = []
-        for pairs, files in groups.items():
-            folder = tempfile.mkdtemp(dir=self._links.name)
-            for number, file in enumerate(files):
-                os.symlink(file, f"{folder}/{number}.{'txt' if form == 'text' else form}")
-            values = (
-                functions.lit(None if value == _NULL_FOLDER else value).cast(kinds[key]).alias(key)
-                for key, value in pairs
-            )
-            frames.append(self.spark.read.format(form).options(**own).load(folder).select("*", *values))
-        # Its own padding of missing columns gives them no type.
-        fields = {field.name.lower(): field for frame in frames for field in frame.schema}
-        padded = (
-            frame.selectExpr(
-                *(
-                    quote(each.name)
-                    if name in map(str.lower, frame.columns)
-                    else f"{null(each.dataType)} AS {quote(each.name)}"
-                    for name, each in fields.items()
-                )
-            )
-            for frame in frames
-        )
-        return reduce(lambda one, other: one.union(other), padded)
-
+class SailEngine(SailReader):
     def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
         table, values = self._delta(fqn) if self.exists(fqn) else None, []
         if table:
@@ -111,7 +34,7 @@ class SailEngine(ConnectEngine):
             if detail.has_identity or detail.properties.get("delta.enableChangeDataFeed") == "true":
                 feature = "an identity column" if detail.has_identity else "a change data feed"
                 raise PipetreeError(
-                    Code.NOT_SUPPORTED, f"Sail cannot write a table with {feature}. {_USE_SPARK}"
+                    Code.NOT_SUPPORTED, f"Sail cannot write a table with {feature}. {USE_SPARK}"
                 )
             values = (
                 [value for each in table.partitions() for value in each.values()]
@@ -129,7 +52,7 @@ class SailEngine(ConnectEngine):
                 message = (
                     f"Sail damages a table with a partition value that needs escaping, such as {value!r}"
                 )
-                raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {_USE_SPARK}")
+                raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
@@ -174,10 +97,9 @@ class SailEngine(ConnectEngine):
             self._run(statement)
         if (version := self.version(fqn)) == before:
             return 0
-        with open(f"{self._path(fqn)}/_delta_log/{version:020d}.json", encoding="utf-8") as commit:
-            metrics = next(each["commitInfo"] for each in map(json.loads, commit) if "commitInfo" in each)[
-                "operationMetrics"
-            ]
+        path = f"{self._path(fqn)}/_delta_log/{version:020d}.json"
+        actions = map(json.loads, self.files(path).read(path).strip().split("\n"))
+        metrics = next(each["commitInfo"] for each in actions if "commitInfo" in each)["operationMetrics"]
         return sum(int(metrics.get(f"numTargetRows{kind}", 0)) for kind in ("Inserted", "Updated", "Deleted"))
 
     def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None:
@@ -201,7 +123,8 @@ class SailEngine(ConnectEngine):
         return _detail(self._delta(fqn))
 
     def version(self, fqn: str) -> int:
-        names = os.listdir(f"{self._path(fqn)}/_delta_log")
+        log = f"{self._path(fqn)}/_delta_log"
+        names = self.files(log).children(log)
         return max(int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name))
 
     def _delta(self, fqn: str) -> "DeltaTable":
@@ -221,29 +144,9 @@ class SailEngine(ConnectEngine):
     @cached_property
     def _plain_warehouse(self) -> str:
         assert self.warehouse
-        os.makedirs(self.warehouse, exist_ok=True)
+        if not is_url(self.warehouse):
+            os.makedirs(self.warehouse, exist_ok=True)
         return self.readable(self.warehouse)
-
-    @cached_property
-    def _links(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="pipetree")
-
-
-_NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
-
-
-def _folder_types(pairs: Sequence[tuple[str, str]]) -> dict[str, str]:
-    forms = {"int": r"-?\d{1,9}", "bigint": r"-?\d{1,18}", "date": r"\d{4}-\d\d-\d\d", "string": "(?s).*"}
-    return {
-        key: next(
-            kind
-            for kind, form in forms.items()
-            if all(
-                re.fullmatch(form, value) for each, value in pairs if each == key and value != _NULL_FOLDER
-            )
-        )
-        for key in dict(pairs)
-    }
 
 
 def _nullable(frame: DataFrame) -> DataFrame:

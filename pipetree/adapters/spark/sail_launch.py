@@ -8,6 +8,8 @@ from contextlib import ExitStack
 
 from pyspark.sql import SparkSession
 
+from pipetree.adapters.spark.environment import variables_set
+from pipetree.adapters.spark.object_files import storage_variables
 from pipetree.adapters.spark.remote import open_session
 from pipetree.errors import Code, PipetreeError
 
@@ -25,11 +27,10 @@ def launch_sail(settings: dict[str, str]) -> tuple[SparkSession, Callable[[], No
     # Its log goes straight to the terminal, past our masking of secrets.
     os.environ.setdefault("RUST_LOG", "off")
     with ExitStack() as started:
-        if _CHECKPOINTS not in os.environ:
-            os.environ[_CHECKPOINTS] = started.enter_context(
-                tempfile.TemporaryDirectory(prefix="pipetree", ignore_cleanup_errors=True)
-            )
-            started.callback(os.environ.pop, _CHECKPOINTS)
+        checkpoints = os.environ.get(_CHECKPOINTS) or started.enter_context(
+            tempfile.TemporaryDirectory(prefix="pipetree", ignore_cleanup_errors=True)
+        )
+        started.enter_context(variables_set({_CHECKPOINTS: checkpoints, **storage_variables(settings)}))
         server = SparkConnectServer()
         server.start()
         started.callback(server.stop)

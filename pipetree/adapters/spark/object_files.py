@@ -1,0 +1,83 @@
+"""Object storage without a JVM: through the library that Sail uses, which reads the same environment variables."""
+
+import io
+from collections.abc import Mapping
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from typing import IO
+
+from pipetree.storage.files import alternatives, is_hidden
+
+_VARIABLES = {
+    "spark.hadoop.fs.s3a.access.key": "AWS_ACCESS_KEY_ID",
+    "spark.hadoop.fs.s3a.secret.key": "AWS_SECRET_ACCESS_KEY",
+    "spark.hadoop.fs.s3a.session.token": "AWS_SESSION_TOKEN",
+    "spark.hadoop.fs.s3a.endpoint.region": "AWS_REGION",
+}
+
+
+def storage_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """Hadoop's settings for S3 in that form, so that one pipeline file serves both engines."""
+    variables = {name: settings[key] for key, name in _VARIABLES.items() if key in settings}
+    if endpoint := settings.get("spark.hadoop.fs.s3a.endpoint"):
+        variables["AWS_ENDPOINT_URL"] = endpoint if "://" in endpoint else f"https://{endpoint}"
+        variables["AWS_ALLOW_HTTP"] = str(endpoint.startswith("http://")).lower()
+    return variables
+
+
+def bucket_of(url: str) -> str:
+    return "/".join(url.split("/")[:3])
+
+
+class ObjectFiles:
+    def __init__(self, bucket: str) -> None:
+        from obstore.store import from_url
+
+        self._bucket = bucket
+        self._store = from_url(bucket)
+
+    def children(self, folder: str) -> list[str]:
+        found = self._store.list_with_delimiter(self._key(folder))
+        keys = [*found["common_prefixes"], *(each["path"] for each in found["objects"])]
+        return [key.rpartition("/")[2] for key in keys if key != self._key(folder)]
+
+    def under(self, root: str, pattern: str) -> list[str] | None:
+        key = self._key(root)
+        sizes = {
+            each["path"][len(key) :].lstrip("/"): each["size"] for each in self._store.list(key).collect()
+        }
+        if not sizes:
+            with suppress(FileNotFoundError):
+                return [""] if key and self._store.head(key) else None
+            return None
+        # A folder is marked by an empty object, which the listing does not tell from an empty file.
+        names = [name for name, size in sizes.items() if size]
+        patterns = [each.split("/") if each else [] for each in alternatives(pattern)]
+        return sorted(name for name in names if any(_matches(name.split("/"), each) for each in patterns))
+
+    def open(self, path: str) -> IO[bytes]:
+        return io.BytesIO(self._store.get(self._key(path)).bytes())
+
+    def read(self, path: str) -> str:
+        # Over Spark Connect a record is written as a folder.
+        parts = [f"{path}/{name}" for name in sorted(self.children(path)) if name.startswith("part-")]
+        return "".join(self.open(each).read().decode(errors="replace") for each in parts or [path])
+
+    def write(self, path: str, text: str) -> None:
+        self._store.put(self._key(path), text.encode())
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self._store.delete(self._key(path))
+
+    def _key(self, path: str) -> str:
+        return path.removeprefix(self._bucket).strip("/")
+
+
+def _matches(parts: list[str], pattern: list[str]) -> bool:
+    """At or below what the pattern matches."""
+    return (
+        len(parts) >= len(pattern)
+        and all(map(fnmatchcase, parts, pattern))
+        and not any(map(is_hidden, parts))
+    )
