@@ -51,6 +51,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/simulate.py
 	$(BIN)/python benchmarks/plan.py
 	$(BIN)/python benchmarks/executor.py
+	$(BIN)/python benchmarks/example.py
 	$(BIN)/python benchmarks/peers.py
 
 lock: $(INSTALLED)

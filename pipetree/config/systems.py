@@ -22,7 +22,7 @@ _JSON_OPTIONS = (
 TEXT_OPTIONS = {
     "json": _JSON_OPTIONS,
     "csv": (
-        *("sep", "delimiter", "header", "skip_rows", "quote", "escape", "comment", "nullValue"),
+        *("sep", "delimiter", "header", "skip_rows", "only_data", "quote", "escape", "comment", "nullValue"),
         *("ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace", *_JSON_OPTIONS),
     ),
 }
@@ -77,7 +77,7 @@ def _wanted(option: str, value: str) -> str | None:
             if value.upper() in ("FAILFAST", "PERMISSIVE", "DROPMALFORMED")
             else "FAILFAST, PERMISSIVE or DROPMALFORMED"
         )
-    if option.startswith(("header", "infer", "multi", "ignore", "recursive")):
+    if option.startswith(("header", "infer", "multi", "ignore", "only", "recursive")):
         return None if value.lower() in ("true", "false") else "true or false"
     return None
 

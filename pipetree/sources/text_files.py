@@ -4,6 +4,7 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from pipetree.merge.sql import ddl, quote
 from pipetree.merge.types import as_text
 from pipetree.sources.listing import Listing
 from pipetree.sources.reading import Reading
-from pipetree.sources.text import records, scan, values
+from pipetree.sources.text import margins, records, scan, values
 from pipetree.sources.text.scan import Scanner, folded
 
 MAX_FILE_BYTES = 2**31 - 1
@@ -30,6 +31,11 @@ def read_text(
     options: Mapping[str, str],
     declared: Mapping[str, DataType],
 ) -> DataFrame:
+    source = listing.root
+    if listing.names == [""]:
+        # A file's name says how it is packed.
+        folder, _, name = listing.root.rpartition("/")
+        listing = replace(listing, root=folder, names=[name])
     stored = [
         field
         for field in reading.stored or ()
@@ -51,13 +57,13 @@ def read_text(
     types = scanner.types(profiles.values()) or {field.name: field.dataType.jsonValue() for field in stored}
     if not types and not declared:
         raise PipetreeError(
-            Code.SOURCE_UNREADABLE, "it holds no object to take columns from; declare `columns`", listing.root
+            Code.SOURCE_UNREADABLE, "it holds no object to take columns from; declare `columns`", source
         )
     for name, kind in declared.items():
         if folded(name) not in map(folded, types):
             if file_format == "csv":
                 raise PipetreeError(
-                    Code.SOURCE_UNREADABLE, f"`columns` names {name!r}, which its header lacks", listing.root
+                    Code.SOURCE_UNREADABLE, f"`columns` names {name!r}, which its header lacks", source
                 )
             types[name] = kind.jsonValue()
     kinds = [StructField.fromJson({"name": name, "type": kind}).dataType for name, kind in types.items()]
@@ -131,7 +137,7 @@ class _OnWorkers(_Reader):
         )
 
     def _over_files(self, lines_of: Any) -> DataFrame:
-        for module in (records, values, scan):
+        for module in (margins, records, values, scan):
             cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
         root = (self._listing.root.partition("://")[2] or self._listing.root) + "/"
 

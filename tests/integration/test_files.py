@@ -1,4 +1,5 @@
 import datetime
+import gzip
 from decimal import Decimal
 
 import pytest
@@ -29,6 +30,11 @@ def test_csv_files_keep_their_values_and_the_tables_types(lake):
     ]
     lake.write("é %20/b.csv", "id,note\n1\n")
     assert "b.csv:2: this row has 1 field(s)" in lake.refusal_of_source()
+
+
+def test_a_packed_file_that_is_named_alone(lake):
+    lake.source({"type": "csv", "path": "a.csv.gz"}).write("a.csv.gz", gzip.compress(b"id\n1\n"))
+    assert lake.load_source().rows_written == 1
 
 
 def test_json_with_nested_values(lake):

@@ -43,6 +43,7 @@ def read(*files, form="csv", name="a", declared=None, stored=None, **options):
         (CLEAN.replace('""', '\\"'), {"escape": "\\"}),
         (CLEAN.replace("2,", "2,NA"), {"nullValue": "NA"}),
         (CLEAN + "3,x,y\n", {"mode": "dropmalformed"}),
+        ('id, name\n1, "Zoë ""Z"", Jr.\nII"\n2, \n', {}),
         (CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
         (CLEAN.encode("utf-16"), {"encoding": "utf-16"}),
         (gzip.compress(CLEAN.encode()), {"name": "a.csv.gz"}),
@@ -65,6 +66,9 @@ def test_csv_gives_one_result_however_it_is_saved(content, options):
         ("Report\n" + CLEAN, "skip_rows"),
         ("Report\na;b\n1;2\n", "skip_rows"),
         ("Report,\n" + CLEAN, "skip_rows"),
+        (CLEAN + "Total,\n", "5: this looks like a row of totals"),
+        ("name,kg\na,1\nb,2\nGrand total:,3\n\n", "4: this looks like a row of totals"),
+        ("name,weight\n,kg\na,1\nb,2.5\n", "2: this looks like a row of units"),
         ("a,A\n1,2\n", "names 'a' twice"),
         ("a,b;c\n1,2;3\n", "could be ',' or ';'"),
         ("1,Ann\n2,Bob\n", "header: false"),
@@ -145,3 +149,17 @@ def test_json_is_lines_or_an_array(form):
 )
 def test_malformed_json_is_refused(text, said):
     assert said in read(text, form="json")
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("name,weight\n,kg\na,1\nTotal,1\n", {"only_data": True}),
+        ("name,n\na,1\nTotal,1\nb,2\n", {}),
+        ("n,code\n1,A7\n2,8\n3,9\n", {}),
+        ("name,n\na,NA\nb,1\nc,2\n", {"nullValue": "NA"}),
+        ("name,n\na,x\nb,1\nc,y\n", {}),
+    ],
+)
+def test_rows_that_only_resemble_units_or_totals_are_data(content, options):
+    assert len(read(content, **options)[1]) == 3

@@ -8,8 +8,10 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
+
+from pipetree.sources.text import margins
 
 MAX_FIELD = 16_000_000
 _SEPARATORS = ",;\t|"
@@ -50,7 +52,21 @@ def records(file_format: str, name: str, content: bytes, options: Options) -> Re
         raise Unreadable(f"it cannot be unpacked: {error}") from None
     if "\0" in text[:100]:
         raise Unreadable(f"the bytes are not {encoding} text. {remedy}", 1)
-    return (_csv if file_format == "csv" else _json)(text, options)
+    if file_format == "json":
+        return _json(text, options)
+    return _csv(text, options) if is_on(options, "only_data") else _without_margins(_csv(text, options))
+
+
+def _without_margins(found: Iterator[tuple[int, Any]]) -> Records:
+    remedy = "Remove it; or, if it is data, set `options: {only_data: true}`"
+    yield next(found)
+    top = list(islice(found, margins.SAMPLE_ROWS))
+    if top and margins.is_units(top[0][1], [row for _, row in top[1:]]):
+        raise Unreadable(f"this looks like a row of units. {remedy}", top[0][0])
+    for line, row in chain(top, found):
+        yield line, row
+    if top[1:] and margins.is_totals(row):
+        raise Unreadable(f"this looks like a row of totals. {remedy}", line)
 
 
 def _csv(text: str, options: Options) -> Records:
@@ -60,6 +76,10 @@ def _csv(text: str, options: Options) -> Records:
     if hint := re.match(r"sep=(.)(\r\n?|\n)", text):
         separator, text, skipped = separator or hint[1], text[hint.end() :], skipped + 1
     separator = (separator or _separator(text[:_SAMPLE], options)).replace(r"\t", "\t")
+    top = re.sub(r'"[^"]*"', "q", text[:_SAMPLE]).lstrip().partition("\n")[0]
+    if 0 < top.count(f"{separator} ") == top.count(separator):
+        # Typed by hand, with a space after each separator.
+        options = {"ignoreleadingwhitespace": "true", **options}
     rows, mode = _rows(text, separator, options, skipped), options.get("mode", "FAILFAST").upper()
     nulls, trim = ("", options.get("nullvalue")), is_on(options, "ignoretrailingwhitespace")
     first = next(rows, None)
