@@ -26,6 +26,9 @@ class LivePage:
         self._warned = False
 
     def __call__(self, event: Event) -> None:
+        # The simulator follows a failed run with one that has no faults.
+        if self._ended.is_set():
+            return
         if isinstance(event, RunStarted):
             self._progress = Progress(event)
             if not self._simulated:

@@ -79,3 +79,8 @@ def test_it_shows_progress_on_a_terminal_and_imports_no_spark():
     assert (result.returncode, b"100%" in os.read(ours, 10_000)) == (0, True)
     os.close(ours)
     os.close(theirs)
+
+
+def test_the_page_shows_the_run_under_faults_and_not_the_one_that_mends_it(tmp_path):
+    simulate("--fail", "orders", "--live-html", tmp_path / "run.html")
+    assert "simulated failure" in (tmp_path / "run.html").read_text()
