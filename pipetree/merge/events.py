@@ -1,5 +1,7 @@
 """scd2 under `any_order`: a key's versions are worked out afresh from all of its events."""
 
+from typing import Any
+
 from pyspark.sql.types import StructField, StructType
 
 from pipetree.merge import audit
@@ -26,7 +28,11 @@ def changes(staging: Staging) -> str:
         for column in data
     )
     ties = descending(["deleted", *(comparable(column.ref, _wrapper(column)) for column in by_name(data))])
-    fields = ", ".join(f"{literal(column.name)}, e.{column.ref}" for column in data)
+    given = {column.name.lower(): f"e.{column.ref}" for column in data}
+    fields = ", ".join(
+        f"{literal(field.name)}, {given.get(field.name.lower(), null(field.dataType))}"
+        for field in _event_fields(shape)
+    )
     continues = all_of(f"lag({value}) {in_order} <=> {value}" for value in values("", tracked))
     return f"""
         WITH old AS (
@@ -68,6 +74,12 @@ _VALUE = "'value'"
 
 def _data(shape: Shape) -> list[Column]:
     return [column for column in shape.business if column not in shape.key]
+
+
+def _event_fields(shape: Shape) -> list[StructField]:
+    """In their stored order, which need not be that of the table's columns: structs are compared by position."""
+    events: Any = shape.named([EVENTS])[0].kind
+    return list(events.elementType["data"].dataType)
 
 
 def _wrapper(column: Column) -> StructType:

@@ -36,12 +36,10 @@ def layout_of(table: Table) -> str:
 
 
 def recorded_in(metadata: dict[str, Any]) -> str | None:
-    """Sail stores a column's metadata one level down."""
+    """Sail stores a column's metadata one level down, and rewrites a text that is JSON as an object."""
     nested = metadata.get("SPARK::metadata::json") or {}
-    found: str | None = metadata.get(KEY) or (json.loads(nested) if isinstance(nested, str) else nested).get(
-        KEY
-    )
-    return found
+    found = metadata.get(KEY) or (json.loads(nested) if isinstance(nested, str) else nested).get(KEY)
+    return json.dumps(found) if isinstance(found, dict) else found
 
 
 def check_layout(target: Target, stored: StructType) -> bool:

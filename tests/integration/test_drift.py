@@ -100,3 +100,14 @@ def test_a_changed_strategy_key_or_order_needs_init(lake):
         assert "--init" in message
     assert lake.put("(1, 'b')", init=True).notes == ("previous version: 0",)
     assert lake.put("(1, 'c')").rows_written == 1
+
+
+@pytest.mark.engines("spark")
+def test_events_keep_their_values_when_the_tables_columns_are_reordered(lake):
+    lake.table("scd2", "id, seq, v, w", merge={"sequence_by": ["seq"], "any_order": True}).put(
+        "(1, 2, 'v2', 'w2')"
+    )
+    lake.spark.sql("ALTER TABLE t.a ALTER COLUMN w FIRST")
+    lake.put("(1, 1, 'v1', 'w1')")
+    lake.put("(1, 3, 'v3', 'w3')")
+    assert lake.rows() == [(1, n, f"v{n}", f"w{n}") for n in (1, 2, 3)]
