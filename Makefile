@@ -11,7 +11,8 @@ demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
 
 # pyspark holds one kind of session at a time, and a session keeps little more than one core busy.
-test: $(INSTALLED) java programs
+test: java
+	@$(MAKE) --no-print-directory --jobs=2 $(INSTALLED) programs
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-spark test-others
 
 test-spark:
@@ -37,11 +38,12 @@ soak-merging: $(INSTALLED) java
 soak-kills: $(INSTALLED) java
 	$(BIN)/python -m tests.soak.kills 30 $(SEED)
 
-# Sail needs a newer pyspark, so the tests that call on it stay out.
+# Every dependency at its lower bound. Sail needs a newer pyspark, so the tests that call on it stay out.
 soak-spark-4.0: java programs
 	$(PYTHON) -m venv build/spark-4.0
-	build/spark-4.0/bin/pip install --quiet --editable '.[spark,connect,dev]' 'pyspark==4.0.*' 'delta-spark==4.0.*'
-	build/spark-4.0/bin/pytest tests/integration --engines=spark,connect -k 'not take_turns'
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u > build/spark-4.0/lowest.txt
+	build/spark-4.0/bin/pip install --quiet --constraint build/spark-4.0/lowest.txt --editable '.[spark,connect,dev]'
+	build/spark-4.0/bin/pytest tests/unit tests/integration --engines=spark,connect -k 'not take_turns'
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'
@@ -83,4 +85,5 @@ $(INSTALLED): pyproject.toml requirements.lock
 	@echo "Installing into $(VENV); the first time takes a minute or two."
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
 	@$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[spark,sail,dev]'
+	@$(BIN)/python -m compileall -q pipetree fakes
 	@touch $@

@@ -34,10 +34,9 @@ def pytest_addoption(parser):
 def pytest_generate_tests(metafunc):
     """A test runs on the engines that its `engines` mark names, and otherwise on Spark and Sail."""
     if "engine" in metafunc.fixturenames:
-        mark = metafunc.definition.get_closest_marker("engines")
-        metafunc.parametrize(
-            "engine", mark.args if mark else ("spark", "sail"), indirect=True, scope="session"
-        )
+        mark = metafunc.definition.get_closest_marker("engines") or pytest.mark.engines("spark", "sail")
+        slow = [pytest.param(name, marks=pytest.mark.soak) for name in mark.kwargs.get("soak", ())]
+        metafunc.parametrize("engine", [*mark.args, *slow], indirect=True, scope="session")
 
 
 @pytest.hookimpl(trylast=True)

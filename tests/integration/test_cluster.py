@@ -107,6 +107,7 @@ def test_the_example_through_spark_submit(cluster, tmp_path):
     assert contents(shop / "spark-warehouse") == contents(shop / "on-sail")
 
 
+@pytest.mark.soak
 def test_a_worker_dies_in_the_middle_of_a_merge(cluster, folder):
     # The merge's first job has the batch pinned on both workers. The thread kills one as soon as a later job runs.
     logic = """

@@ -87,6 +87,7 @@ def test_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts):
         assert_every_version_is_whole(lake, first - 1)
 
 
+@pytest.mark.engines("sail", soak=["spark"])
 @pytest.mark.parametrize("strategy", ["append", pytest.param("scd2", marks=pytest.mark.soak)])
 def test_a_retried_first_load_leaves_one_copy(lake, strategy):
     keys = {"surrogate_key": "sk"} if strategy == "scd2" else {"description": "d"}

@@ -28,6 +28,7 @@ def run(folder, engine, batch, others):
     return json.loads(process("run", "--config", folder.config, "--json").stdout)["tables"]
 
 
+@pytest.mark.soak
 def test_no_batch_passes_through_the_driver(folder):
     # The first load is not what is tested, and Sail does it in seconds.
     run(folder, "sail", DAY_1, {})

@@ -11,6 +11,7 @@ from tests.integration.lake import Lake
 
 pytestmark = pytest.mark.engines("spark", "connect", "sail")
 
+MAIN = ["scd1", "scd2", "scd2_any_order"]
 COUNT, SEED = int(os.environ.get("HISTORIES", 2000)), int(os.environ.get("HISTORIES_SEED", 0))
 
 
@@ -20,17 +21,27 @@ def generated():
 
 
 @pytest.fixture(scope="module")
-def loaded(spark, engine, tmp_path_factory, generated):
+def loaded(spark, engine, tmp_path_factory, generated, request):
+    """One table for each set of rules that a selected test asks about."""
+    asked = [item.callspec.params for item in request.session.items if "loaded" in item.fixturenames]
+    names = {each["name"] for each in asked if each["engine"] == engine}
     lake = Lake(spark, tmp_path_factory.mktemp("model"), engine)
-    ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items()})
+    ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items() if name in names})
     lake.forget()
     return lake, ids
 
 
-@pytest.mark.parametrize("name", RULES)
+@pytest.mark.parametrize("name", MAIN)
 def test_histories_agree_with_the_model(loaded, generated, name):
     lake, ids = loaded
     histories.check(lake, name, RULES[name], generated, ids)
+
+
+# Connect sends the same statements to the same Spark.
+@pytest.mark.engines("spark", "sail", soak=["connect"])
+@pytest.mark.parametrize("name", [name for name in RULES if name not in MAIN])
+def test_histories_agree_under_the_other_rules(loaded, generated, name):
+    test_histories_agree_with_the_model(loaded, generated, name)
 
 
 @pytest.mark.parametrize(("name", "other"), [("scd1", "scd1_hard"), ("scd2", "scd2_snapshot")])

@@ -50,7 +50,7 @@ def test_engines_take_turns_on_a_warehouse_its_state_and_its_sources_on_s3(folde
         systems={"s": {"type": "storage_stream", "format": "csv", "path": "s3a://lake/in/*.csv"}},
         engine=on_s3(s3, "turns"),
     )
-    for day, engine in enumerate(["spark", "sail", "spark"]):
+    for day, engine in enumerate(["sail", "spark", "sail"]):
         s3.put_object(Bucket="lake", Key=f"in/däy {day} 5%.csv", Body=f"id\n{day}\n")
         assert rows_written(run(folder, engine)) == [1]
 
