@@ -6,6 +6,7 @@ after its last. Whoever finds it pending finishes that same batch, under the sam
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Protocol
 
 from pipetree.errors import Code, PipetreeError
@@ -46,16 +47,16 @@ def load_new(
     if not init and not state.exists:
         feed.check_adoption()
     if is_retry or (state.pending and not init):
-        pending = state.pending
+        # A write of other bounds that timed out may still land, so these are recorded again, above it.
+        pending = dict(state.pending)
+        claim = partial(state.mark_pending, pending)
         if feed.holds(pending["execution_id"]):
             reports.append(
                 {"notes": [f"the pending batch of run {pending['execution_id']} was already stored"]}
             )
         else:
             reports.append(
-                feed.write(
-                    pending["start"], pending["end"], pending["execution_id"], pending["init"], lambda: None
-                )
+                feed.write(pending["start"], pending["end"], pending["execution_id"], pending["init"], claim)
             )
             reports += (
                 []

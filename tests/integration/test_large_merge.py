@@ -3,6 +3,7 @@
 import json
 
 import pyarrow.compute as pc
+import pytest
 
 from tests.helpers import process
 from tests.integration.comparing import read

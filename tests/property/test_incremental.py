@@ -34,7 +34,19 @@ def test_no_item_is_lost_or_doubled():
     ],
 )
 def test_a_planted_bug_is_caught(old, new):
+    load = planted(old, new)
+    assert any(play_arrivals(seed, load) for seed in range(3000))
+
+
+def test_a_pending_batch_outranks_a_record_that_lands_late():
+    assert play_arrivals(25138, planted("partial(state.mark_pending, pending)", "lambda: None")).startswith(
+        "lost"
+    )
+    assert play_arrivals(25138) is None
+
+
+def planted(old, new):
     source, module = inspect.getsource(incremental), {}
     assert source.count(old) == 1
     exec(source.replace(old, new), module)
-    assert any(play_arrivals(seed, module["load_new"]) for seed in range(3000))
+    return module["load_new"]
