@@ -43,7 +43,7 @@ soak-spark-4.0: java programs
 	$(PYTHON) -m venv build/spark-4.0
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u > build/spark-4.0/lowest.txt
 	build/spark-4.0/bin/pip install --quiet --constraint build/spark-4.0/lowest.txt --editable '.[spark,connect,dev]'
-	build/spark-4.0/bin/pytest tests/unit tests/integration --engines=spark,connect -k 'not take_turns' --ignore tests/integration/test_views.py
+	build/spark-4.0/bin/pytest tests/unit tests/integration --engines=spark,connect --ignore tests/integration/test_views.py
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'

@@ -18,6 +18,8 @@ from tests.helpers import SHOP, environment, process
 from tests.integration.comparing import contents, read
 from tests.integration.servers import free_port
 
+pytestmark = pytest.mark.soak
+
 HOME = Path(pyspark.__file__).parent
 QUICK = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 CONF = {
@@ -107,7 +109,6 @@ def test_the_example_through_spark_submit(cluster, tmp_path):
     assert contents(shop / "spark-warehouse") == contents(shop / "on-sail")
 
 
-@pytest.mark.soak
 def test_a_worker_dies_in_the_middle_of_a_merge(cluster, folder):
     # The merge's first job has the batch pinned on both workers. The thread kills one as soon as a later job runs.
     logic = """
