@@ -1,4 +1,4 @@
-"""Runs a second of `pipetree simulate` on the ten tables of the example, start-up included."""
+"""Runs a second of `pipetree simulate` on the ten tables of the example, on all cores, start-up included."""
 
 from pathlib import Path
 

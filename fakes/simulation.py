@@ -1,8 +1,11 @@
 """Many runs of a user's own tree, each under the faults that its seed draws."""
 
+import multiprocessing
+import os
 import random
+import signal
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -18,6 +21,8 @@ from pipetree_fakes.kinds import KINDS, error_of
 from pipetree_fakes.trial import Trial, trial
 
 FAULT_KINDS = (*KINDS, "crash")
+_TABLES_IN_A_SHARE = 2500
+"""About a quarter of a second's work."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,26 @@ class Simulation:
         crashes = "crash" in self.kinds and draw.random() < self.rate
         crash_at = draw.randrange(3 * len(self.tables)) if crashes else None
         return self._trial(FakeAdapter(*faults, seconds=seconds, seed=seed, crash_at=crash_at))
+
+    def shares(self, seeds: range) -> list[range]:
+        size = max(1, _TABLES_IN_A_SHARE // len(self.tables), len(seeds) // 1000)
+        return [seeds[first : first + size] for first in range(0, len(seeds), size)]
+
+    def tallies(self, shares: list[range]) -> Iterator["Tally"]:
+        """One for each share, in order. Runs don't depend on each other, so every core takes some."""
+        if len(shares) == 1:
+            yield self._tally(shares[0])
+            return
+        processes = min(len(shares), os.cpu_count() or 1)
+        # Ctrl-C reaches the whole process group, and only the parent should answer it.
+        with multiprocessing.Pool(processes, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+            yield from pool.imap(self._tally, shares)
+
+    def _tally(self, seeds: range) -> "Tally":
+        tally = Tally()
+        for seed in seeds:
+            tally.add(seed, self.with_seed(seed))
+        return tally
 
     @cached_property
     def _ordered(self) -> list[str]:
@@ -105,6 +130,14 @@ class Tally:
             self.recovered += 1
         else:
             self.clean += 1
+
+    def include(self, other: "Tally") -> None:
+        self.runs += other.runs
+        self.clean += other.clean
+        self.recovered += other.recovered
+        self.failed += other.failed
+        self.failures += other.failures
+        self.violations += other.violations
 
     def blockers(self, simulation: Simulation, limit: int) -> list[tuple[str, int, int]]:
         """Tables that failed, with the selected tables that each failure blocked and how often; the worst first."""

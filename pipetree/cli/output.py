@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -19,6 +19,8 @@ from pipetree.report.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+T = TypeVar("T")
 
 
 class Output:
@@ -46,12 +48,10 @@ class Output:
         else:
             click.echo(printable(text), file=self._stderr)
 
-    def tracked(self, numbers: range, label: str) -> Iterator[int]:
+    def tracked(self, steps: Iterator[T], count: int, label: str) -> Iterator[T]:
         """Shows a progress bar, on a terminal only."""
-        hidden, steps = not self._stderr.isatty(), max(1, len(numbers) // 200)
-        with click.progressbar(
-            numbers, label=label, file=self._stderr, hidden=hidden, update_min_steps=steps
-        ) as bar:
+        hidden = not self._stderr.isatty()
+        with click.progressbar(steps, count, label=label, file=self._stderr, hidden=hidden) as bar:
             yield from bar
 
 

@@ -1,5 +1,6 @@
 """`pipetree simulate`: the one command that uses the fakes, which it imports only when it is called."""
 
+import logging
 import shlex
 import sys
 from dataclasses import replace
@@ -92,16 +93,17 @@ def simulate(
             from pipetree.report.live_page import LivePage
 
             simulation = replace(simulation, observer=LivePage(live_html, simulated=True))
-        tally = Tally()
-        if fail:
-            played = simulation.with_failure_of(_failing(project, simulation.tables, fail))
+        # A simulated run's own lines, such as "resuming run", would read as real.
+        logging.getLogger("pipetree").setLevel(logging.WARNING)
+        tally, played = Tally(), None
+        if fail or trace or live_html:
+            failing = _failing(project, simulation.tables, fail)
+            played = simulation.with_failure_of(failing) if fail else simulation.with_seed(seed)
             tally.add(seed, played)
         else:
-            for each in output.tracked(
-                range(seed, seed + (runs or (1 if trace or live_html else 1000))), "simulating"
-            ):
-                played = simulation.with_seed(each)
-                tally.add(each, played)
+            shares = simulation.shares(range(seed, seed + (runs or 1000)))
+            for each in output.tracked(simulation.tallies(shares), len(shares), "simulating"):
+                tally.include(each)
         if as_json:
             output.progress(_DISCLAIMER)
             output.json(_as_json(simulation, tally, played, digest=bool(fail), trace=trace))
@@ -121,15 +123,15 @@ def _failing(project: Project, selected: frozenset[str], names: tuple[str, ...])
 
 
 def _as_json(
-    simulation: "Simulation", tally: "Tally", played: "Trial", *, digest: bool, trace: bool
+    simulation: "Simulation", tally: "Tally", played: "Trial | None", *, digest: bool, trace: bool
 ) -> object:
     found: dict[str, object] = {
         "violations": [
             {"seed": seed, **each._asdict(), "replay": _replay(seed)} for seed, each in tally.violations
         ],
-        **({"timeline": played.fake.timeline().splitlines()} if trace else {}),
+        **({"timeline": played.fake.timeline().splitlines()} if trace and played else {}),
     }
-    if digest and played.digest:
+    if digest and played and played.digest:
         return digest_json(played.digest) | found
     counts = {key: getattr(tally, key) for key in ("runs", "clean", "recovered", "failed")}
     blockers = [
@@ -140,11 +142,17 @@ def _as_json(
 
 
 def _print(
-    output: Output, simulation: "Simulation", tally: "Tally", played: "Trial", *, digest: bool, trace: bool
+    output: Output,
+    simulation: "Simulation",
+    tally: "Tally",
+    played: "Trial | None",
+    *,
+    digest: bool,
+    trace: bool,
 ) -> None:
-    if trace:
+    if trace and played:
         output.result(played.fake.timeline() + "\n")
-    if (digest or trace) and played.digest:
+    if (digest or trace) and played and played.digest:
         output.result(digest_text(played.digest) + "\n")
     else:
         output.result(

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 
+from pipetree.graph.project import load_project
 from pipetree_fakes import invariants
-from tests.helpers import SHOP, cli
+from pipetree_fakes.simulation import FAULT_KINDS, Simulation, Tally
+from tests.helpers import SHOP, cli, process
 
 
 def simulate(*arguments):
@@ -84,3 +86,24 @@ def test_it_shows_progress_on_a_terminal_and_imports_no_spark():
 def test_the_page_shows_the_run_under_faults_and_not_the_one_that_mends_it(tmp_path):
     simulate("--fail", "orders", "--live-html", tmp_path / "run.html")
     assert "simulated failure" in (tmp_path / "run.html").read_text()
+
+
+def test_simulated_runs_log_nothing():
+    assert simulate("--runs", 20, "--rate", 1).stderr == ""
+
+
+def test_runs_shared_among_processes_add_up_to_those_of_one():
+    project = load_project(SHOP / "pipeline.yaml")
+    simulation, alone = Simulation(project, frozenset(project.pipeline.tables), 4, FAULT_KINDS, 0.1), Tally()
+    for seed in range(7, 607):
+        alone.add(seed, simulation.with_seed(seed))
+    shared = process("simulate", "--config", SHOP / "pipeline.yaml", "--runs", 600, "--seed", 7, "--json")
+    counts = json.loads(shared.stdout)
+    assert len(simulation.shares(range(7, 607))) > 1
+    assert [counts[key] for key in ("runs", "clean", "recovered", "failed")] == [
+        600,
+        alone.clean,
+        alone.recovered,
+        alone.failed,
+    ]
+    assert [tuple(each.values()) for each in counts["blockers"]] == alone.blockers(simulation, 5)
