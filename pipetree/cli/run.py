@@ -1,5 +1,6 @@
 """`pipetree run`."""
 
+import gc
 import os
 import shlex
 import sys
@@ -19,7 +20,7 @@ from pipetree.cli.options import (
     workers_option,
 )
 from pipetree.cli.output import Output, command_output
-from pipetree.executor.events import Event
+from pipetree.executor.events import Event, RunStarted
 from pipetree.executor.loop import Observer, guarded
 from pipetree.executor.starting import NewRun, Resumption
 from pipetree.graph.selection import Selection, check_selection_given, select_tables
@@ -116,6 +117,9 @@ def _observer(output: Output, page: Path | None, verbose: bool) -> Observer:
     observers = list(map(guarded, observers))
 
     def tell(event: Event) -> None:
+        if isinstance(event, RunStarted):
+            # The engine's modules are loaded by now. Collecting them at exit would take a tenth of a run on Sail.
+            gc.freeze()
         for observer in observers:
             observer(event)
 

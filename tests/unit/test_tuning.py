@@ -40,3 +40,19 @@ def test_the_users_own_settings_win(folder):
     assert [each for each in given["spark.driver.extraJavaOptions"].split() if "GC" in each] == [
         "-XX:+UseG1GC"
     ]
+
+
+@pytest.mark.parametrize(
+    ("size", "engine", "verifies"),
+    [
+        (10, {}, False),
+        (10**8, {}, True),
+        (10, {"packages": ["their:own:1"]}, True),
+        (10, {"conf": {"spark.jars": "own.jar"}}, True),
+        (10, {"conf": {"spark.driver.extraClassPath": "own.jar"}}, True),
+    ],
+)
+def test_bytecode_is_verified_unless_the_run_is_small_and_every_jar_is_ours(folder, size, engine, verifies):
+    assert (
+        "-BytecodeVerification" not in chosen(folder, size, **engine)["spark.driver.extraJavaOptions"]
+    ) == verifies

@@ -56,10 +56,13 @@ _SMALL = {
     "spark.rdd.compress": "false",
 }
 _JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:InitialRAMPercentage=15"
-# Hadoop starts a chmod for each local file that it writes.
-_JVM += " -Djdk.lang.Process.launchMechanism=VFORK" if sys.platform == "linux" else ""
+if sys.platform == "linux":
+    # Hadoop starts a chmod for each local file that it writes, and a fresh heap costs a fault for each page.
+    _JVM += " -Djdk.lang.Process.launchMechanism=VFORK -XX:+UseTransparentHugePages"
 # In a short run, the optimising compiler takes more of the cores than it gives back.
 _QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# Verifying Spark's and Delta's classes anew at each start is about a twelfth of a small run.
+_TRUSTING_JVM = "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 _MAY_BE_LARGE = re.compile(
     r"\b(range|sequence)\s*\(|\.read\b(?!\.table)|\.`[^`]*/|cross\s*join", re.IGNORECASE
 )
@@ -85,18 +88,7 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
     }
     ours |= _LOCAL if is_local(master) else {}
     if is_local(master) and engine.tuning != "none":
-        size = _size(pipeline) if engine.tuning == "auto" else 0 if engine.tuning == "small" else math.inf
-        # A JVM refuses two collectors.
-        jvm = (
-            ""
-            if "GC" in own.get("spark.driver.extraJavaOptions", "") + os.environ.get("JAVA_TOOL_OPTIONS", "")
-            else _JVM
-        )
-        ours |= (
-            _TUNED
-            | (_SMALL if size < SMALL_BYTES else {})
-            | {"spark.driver.extraJavaOptions": f"{jvm} {_QUICK_JVM * (size < MEDIUM_BYTES)}"}
-        )
+        ours |= _tuning(pipeline, own)
     joined = {
         key: mark.join([ours[key], own[key]])
         for key, mark in _LISTS.items()
@@ -111,6 +103,26 @@ def is_local(master: str) -> bool:
 
 def spark_jars() -> list[Path]:
     return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
+
+
+def _tuning(pipeline: Pipeline, own: dict[str, str]) -> dict[str, str]:
+    engine = pipeline.engine
+    size = _size(pipeline) if engine.tuning == "auto" else 0 if engine.tuning == "small" else math.inf
+    # A JVM refuses two collectors.
+    has_collector = "GC" in own.get("spark.driver.extraJavaOptions", "") + os.environ.get(
+        "JAVA_TOOL_OPTIONS", ""
+    )
+    has_jars = engine.packages or any(
+        key.startswith(("spark.jars", "spark.driver.extraClassPath")) for key in own
+    )
+    options = [
+        _JVM * (not has_collector),
+        _QUICK_JVM * (size < MEDIUM_BYTES),
+        _TRUSTING_JVM * (size < SMALL_BYTES and not has_jars),
+    ]
+    return (
+        _TUNED | (_SMALL if size < SMALL_BYTES else {}) | {"spark.driver.extraJavaOptions": " ".join(options)}
+    )
 
 
 def _size(pipeline: Pipeline) -> float:
