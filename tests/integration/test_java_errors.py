@@ -64,7 +64,7 @@ def verdicts(error):
 
 @pytest.mark.parametrize(("surface", "chain"), CHAINS)
 def test_a_fake_error_looks_like_the_real_one_and_is_classified_alike(spark, surface, chain):
-    import delta  # noqa: F401 (it makes pyspark raise Delta's own Python types)
+    import delta.exceptions.captured  # noqa: F401 (it makes pyspark raise Delta's own Python types)
 
     with pytest.raises(Exception) as raised:  # noqa: PT011 (the type is compared below)
         spark._jvm.scala.util.Failure(throwable(spark._jvm, *chain)).get()
