@@ -183,3 +183,12 @@ def test_waits_repeat_with_the_run_and_differ_between_tables(folder):
 
     assert waits() == waits()
     assert len(waits()) == 2
+
+
+def test_an_adapters_figures_reach_the_result(folder):
+    class Counting(FakeAdapter):
+        def run_table(self, table, **options):
+            return {"duplicates_dropped": 2}
+
+    folder.pipeline({"t.a": {}})
+    assert run_pipeline(folder.config, adapter=Counting()).results["t.a"].figures == {"duplicates_dropped": 2}

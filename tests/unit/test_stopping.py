@@ -2,7 +2,7 @@
 
 from pipetree import run_pipeline
 from pipetree.executor.attempt import before_write
-from pipetree.executor.events import TableStopping
+from pipetree.executor.events import TableFinished, TableStopping
 from pipetree_fakes import FakeAdapter, Fault
 from tests.helpers import statuses
 
@@ -90,6 +90,7 @@ def test_a_signal_winds_the_run_down_and_resume_finishes_it(folder):
         retries="",
         hangs="",
         child="reads",
+        blocked="retries",
         waits="writes",
         ready="done",
     )
@@ -98,7 +99,10 @@ def test_a_signal_winds_the_run_down_and_resume_finishes_it(folder):
         Fault("t.retries", TimeoutError(), at="after"), reading={"reads": 10, "ready": 10}, seconds=seconds
     )
     fake.runtime.later(1.3, lambda: fake.runtime.interrupt("SIGTERM"))
-    digest = run(folder, fake, max_workers=5)
+    events = []
+    digest = run(folder, fake, max_workers=5, observer=events.append)
+    assert sorted(event.fqn for event in events if isinstance(event, TableFinished)) == sorted(digest.results)
+    assert [event.at for event in events] == sorted(event.at for event in events)
     ends = {
         fqn[2:]: (str(each.status), each.error_type, each.attempts) for fqn, each in digest.results.items()
     }
@@ -106,7 +110,7 @@ def test_a_signal_winds_the_run_down_and_resume_finishes_it(folder):
         **dict.fromkeys(["done", "writes"], ("succeeded", None, 1)),
         **dict.fromkeys(["reads", "retries", "hangs", "ready"], ("failed", "Interrupted", 1)),
         "waits": ("failed", "Interrupted", 0),
-        "child": ("upstream_failed", None, 0),
+        **dict.fromkeys(["child", "blocked"], ("upstream_failed", None, 0)),
     }
     assert (sorted(fake.cancelled), digest.duration_ms) == (
         ["t.hangs", "t.reads", "t.ready", "t.writes"],
@@ -120,3 +124,13 @@ def test_a_signal_winds_the_run_down_and_resume_finishes_it(folder):
     ]
     assert run(folder, fake, resume=True).succeeded
     assert {len(fake.rows(fqn)) for fqn in digest.results} == {3}
+
+
+def test_an_earlier_attempts_write_is_noted_though_the_last_wrote_nothing(folder):
+    class SlowerOnRetry(Cancellable):
+        def delete_by_execution_id(self, table, execution_id):
+            self.reading = {"a": 100}
+
+    folder.pipeline({"t.a": {"timeout": 9.5, "strategy": "append"}})
+    fake = SlowerOnRetry(Fault("t.a", TimeoutError(), at="late"), reading={})
+    assert run(folder, fake).results["t.a"].notes == ("rows may be stored; finish with --resume",)
