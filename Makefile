@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-spark test-others test-fast lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
+.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
@@ -22,8 +22,13 @@ test-others: test-fast
 	$(BIN)/pytest tests/integration --engines=connect,sail --durations=10
 
 test-fast: $(INSTALLED)
-	$(BIN)/coverage run -m pytest tests/unit tests/property
+	@rm -f .coverage .coverage.*
+	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-unit test-property
+	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
+
+test-unit test-property:
+	$(BIN)/coverage run --parallel-mode -m pytest tests/$(@:test-%=%)
 
 soak: soak-simulator soak-merging soak-kills soak-spark-4.0
 
