@@ -22,13 +22,15 @@ test-others: test-fast
 	$(BIN)/pytest tests/integration --engines=connect,sail --durations=10
 
 test-fast: $(INSTALLED)
-	@rm -f .coverage .coverage.*
 	@$(MAKE) --no-print-directory --jobs=2 --keep-going --output-sync=target test-unit test-property
-	$(BIN)/coverage combine --quiet
+
+test-unit:
+	$(BIN)/coverage run -m pytest tests/unit
 	$(BIN)/coverage report
 
-test-unit test-property:
-	$(BIN)/coverage run --parallel-mode -m pytest tests/$(@:test-%=%)
+# Without coverage, which slows the simulator.
+test-property:
+	$(BIN)/pytest tests/property
 
 soak: soak-simulator soak-merging soak-kills soak-spark-4.0
 
