@@ -96,9 +96,11 @@ def simulate(
         # A simulated run's own lines, such as "resuming run", would read as real.
         logging.getLogger("pipetree").setLevel(logging.WARNING)
         tally, played = Tally(), None
-        if fail or trace or live_html:
-            failing = _failing(project, simulation.tables, fail)
-            played = simulation.with_failure_of(failing) if fail else simulation.with_seed(seed)
+        if fail:
+            played = simulation.with_failure_of(_failing(project, simulation.tables, fail))
+            tally.add(seed, played)
+        elif trace or live_html:
+            played = simulation.with_seed(seed)
             tally.add(seed, played)
         else:
             shares = simulation.shares(range(seed, seed + (runs or 1000)))
