@@ -19,6 +19,7 @@ from pipetree.cli.options import (
 )
 from pipetree.cli.output import Output, command_output
 from pipetree.errors import Code, PipetreeError
+from pipetree.executor.results import Digest
 from pipetree.graph.project import Project
 from pipetree.graph.selection import Selection, select_tables, table_named
 from pipetree.report.digest import digest_json, digest_text
@@ -26,7 +27,6 @@ from pipetree.report.text import columns
 
 if TYPE_CHECKING:
     from pipetree_fakes.simulation import Simulation, Tally
-    from pipetree_fakes.trial import Trial
 
 _DISCLAIMER = "This is a simulation: no SQL ran and no data was read."
 _SHOWN = 5
@@ -106,11 +106,13 @@ def simulate(
             shares = simulation.shares(range(seed, seed + (runs or 1000)))
             for each in output.tracked(simulation.tallies(shares), len(shares), "simulating"):
                 tally.include(each)
+        timeline = played.fake.timeline() if played and trace else None
+        digest = played.digest if played else None
         if as_json:
             output.progress(_DISCLAIMER)
-            output.json(_as_json(simulation, tally, played, digest=bool(fail), trace=trace))
+            output.json(_as_json(simulation, tally, timeline, digest if fail else None))
         else:
-            _print(output, simulation, tally, played, digest=bool(fail), trace=trace)
+            _print(output, simulation, tally, timeline, digest if fail or trace else None)
     sys.exit(1 if tally.violations else 0)
 
 
@@ -124,17 +126,15 @@ def _failing(project: Project, selected: frozenset[str], names: tuple[str, ...])
     return tables
 
 
-def _as_json(
-    simulation: "Simulation", tally: "Tally", played: "Trial | None", *, digest: bool, trace: bool
-) -> object:
+def _as_json(simulation: "Simulation", tally: "Tally", timeline: str | None, digest: Digest | None) -> object:
     found: dict[str, object] = {
         "violations": [
             {"seed": seed, **each._asdict(), "replay": _replay(seed)} for seed, each in tally.violations
         ],
-        **({"timeline": played.fake.timeline().splitlines()} if trace and played else {}),
+        **({"timeline": timeline.splitlines()} if timeline is not None else {}),
     }
-    if digest and played and played.digest:
-        return digest_json(played.digest) | found
+    if digest:
+        return digest_json(digest) | found
     counts = {key: getattr(tally, key) for key in ("runs", "clean", "recovered", "failed")}
     blockers = [
         dict(zip(("table", "blocks", "failures"), row, strict=True))
@@ -144,18 +144,12 @@ def _as_json(
 
 
 def _print(
-    output: Output,
-    simulation: "Simulation",
-    tally: "Tally",
-    played: "Trial | None",
-    *,
-    digest: bool,
-    trace: bool,
+    output: Output, simulation: "Simulation", tally: "Tally", timeline: str | None, digest: Digest | None
 ) -> None:
-    if trace and played:
-        output.result(played.fake.timeline() + "\n")
-    if (digest or trace) and played and played.digest:
-        output.result(digest_text(played.digest) + "\n")
+    if timeline is not None:
+        output.result(timeline + "\n")
+    if digest:
+        output.result(digest_text(digest) + "\n")
     else:
         output.result(
             f"{tally.runs:,} run(s): {tally.clean:,} clean, {tally.recovered:,} recovered, {tally.failed:,} failed\n"
