@@ -38,6 +38,10 @@ class Engine(Protocol):
     def warehouse(self) -> str | None:
         """None where the session's catalog knows where tables are."""
 
+    @property
+    def is_cold(self) -> bool:
+        """Whether its JVM has only just started, so that the first use of anything is slow."""
+
     def files(self, path: str) -> Files: ...
 
     def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:

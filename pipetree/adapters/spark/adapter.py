@@ -1,9 +1,10 @@
 """Builds tables on Spark: reads a batch, writes it by its strategy, and translates the errors."""
 
 import random
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -50,6 +51,7 @@ class SparkAdapter:
         self._session = spark
         self._platform: Platform = LocalPlatform()
         self._opened = ExitStack()
+        self._reader: threading.Thread | None = None
 
     def use_platform(self, platform: Platform) -> None:
         self._platform = platform
@@ -69,11 +71,16 @@ class SparkAdapter:
         if run.project is not self._project:
             self._project = run.project
             self._opened.enter_context(importable(run.project.pipeline))
+        if self._engine.is_cold:
+            self._reader = threading.Thread(target=self._read_run_log, daemon=True)
+            self._reader.start()
 
     def cancel(self, table: Table) -> None:
         self._engine.cancel(table.fqn)
 
     def write_run_log(self, digest: Digest) -> None:
+        if self._reader:
+            self._reader.join()
         # Another run's write conflicts with this one.
         for attempts_left in reversed(range(_RUN_LOG_ATTEMPTS)):
             try:
@@ -131,6 +138,12 @@ class SparkAdapter:
     def check_schemas(self, tables: Iterable[str], *, init: bool = False) -> None:
         """`tables` has parents first."""
         refuse_if_any(schema_problems(self._engine, self._project, tables, self._reading, init))
+
+    def _read_run_log(self) -> None:
+        """The run ends with this read anyway. Done now, on a core that idles, it warms Delta for the tables."""
+        # If something is wrong with the log, writing it says so.
+        with suppress(Exception), self._target(run_log.TABLE) as target:
+            target.holds_run(self._run.execution_id)
 
     def _connect(self, project: Project) -> Engine:
         return connect(project.pipeline, self._session, self._platform)

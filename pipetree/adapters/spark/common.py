@@ -15,6 +15,8 @@ from pipetree.storage.files import Files, escaped
 class CommonEngine:
     """With a `warehouse`, tables are found there and registered. Without, the catalog has them."""
 
+    is_cold = False
+
     def __init__(
         self, spark: SparkSession, warehouse: str | None, stop: Callable[[], None] = lambda: None
     ) -> None:

@@ -30,7 +30,9 @@ def connect(pipeline: Pipeline, given: SparkSession | None, platform: Platform) 
         session, stop = open_session(url, reveal_all(pipeline.engine.conf, platform))
         return ConnectEngine(session, _warehouse_of(session, pipeline), stop)
     session, stop = launch(pipeline, platform)
-    return ClassicEngine(session, pipeline.warehouse if _forgets_tables(session) else None, stop)
+    started = ClassicEngine(session, pipeline.warehouse if _forgets_tables(session) else None, stop)
+    started.is_cold = True
+    return started
 
 
 def state_folder(pipeline: Pipeline, engine: Engine) -> str:

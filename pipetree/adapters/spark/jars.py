@@ -18,7 +18,7 @@ from pipetree.storage.files import LocalFiles
 def known_jars(packages: str) -> list[str]:
     """None at all unless every one is still there."""
     with suppress(OSError, ValueError):
-        jars: list[str] = json.loads(_note(packages).read_text())
+        jars: list[str] = json.loads(cache_file(packages, "json").read_text())
         if all(map(os.path.exists, jars)) and "SNAPSHOT" not in packages:
             return jars
     return []
@@ -31,7 +31,7 @@ def remember_jars(packages: str, session: SparkSession) -> None:
     fetched = [unquote(urlsplit(url).path) for url in urls if url]
     jars = [jar for jar in fetched if _artifact(os.path.basename(jar).partition("_")[2]) not in shipped]
     with suppress(OSError):
-        LocalFiles().write(str(_note(packages)), json.dumps(jars))
+        LocalFiles().write(str(cache_file(packages, "json")), json.dumps(jars))
 
 
 def on_class_path(jars: list[str]) -> AbstractContextManager[None]:
@@ -40,9 +40,11 @@ def on_class_path(jars: list[str]) -> AbstractContextManager[None]:
     return variables_set({name: os.pathsep.join(filter(None, [os.environ.get(name), *jars]))})
 
 
-def _note(packages: str) -> Path:
+def cache_file(packages: str, ending: str) -> Path:
     key = hashlib.sha256(" ".join([packages, *(jar.name for jar in spark_jars())]).encode()).hexdigest()[:16]
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pipetree", f"{key}.json")
+    return Path(
+        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pipetree", f"{key}.{ending}"
+    )
 
 
 def _artifact(file_name: str) -> str:

@@ -9,15 +9,17 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from functools import partial
 from typing import IO, Any
 
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from pipetree.adapters.spark.jars import known_jars, on_class_path, remember_jars
-from pipetree.adapters.spark.settings import DELTA, is_local, settings
+from pipetree.adapters.spark.jars import cache_file, known_jars, on_class_path, remember_jars
+from pipetree.adapters.spark.preloading import preloading
+from pipetree.adapters.spark.settings import DELTA, is_local, is_tuned, settings
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import reveal_all
 from pipetree.errors import Code, PipetreeError
@@ -27,6 +29,7 @@ from pipetree.platforms import LocalPlatform, Platform
 
 log = logging.getLogger(__name__)
 
+_JAVA_OPTIONS = "spark.driver.extraJavaOptions"
 _GET_JAVA = (
     "Install Java 17 or 21 (apt install openjdk-17-jre-headless, or brew install openjdk@17); "
     "or do without: pip install 'pipetree[sail]', and --engine sail"
@@ -54,15 +57,19 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
     # Or Python UDFs would run under whichever Python comes first on the PATH.
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     log.info("starting Spark")
+    preloader = ExitStack()
     with tempfile.TemporaryFile() as chatter:
         try:
-            if own_jvm:
-                with on_class_path(jars):
-                    _start_jvm(chosen, chatter)
+            start_jvm = partial(_start_jvm, chosen, jars, chatter)
+            if own_jvm and is_tuned(pipeline, chosen["spark.master"]):
+                preloader.enter_context(preloading(start_jvm, cache_file(packages, "classes")))
+            elif own_jvm:
+                start_jvm()
             session = SparkSession.builder.config(map=dict(chosen)).getOrCreate()
         except Exception as error:
             reason = _last_words(chatter) if SparkContext._gateway is None else None
             message = f"Spark did not start on {chosen['spark.master']}: {reason or error_message(error)}"
+            preloader.close()
             if own_jvm:
                 _end_jvm()
             raise PipetreeError(Code.ENGINE_WONT_START, message) from error
@@ -70,6 +77,7 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
         remember_jars(packages, session)
 
     def stop() -> None:
+        preloader.close()
         # If the JVM has died, the tables have already failed for that reason.
         with suppress(Exception):
             session.stop()
@@ -97,7 +105,10 @@ def _submitted(pipeline: Pipeline, platform: Platform) -> tuple[SparkSession, Ca
     return session, session.stop
 
 
-def _start_jvm(chosen: dict[str, str], chatter: IO[bytes]) -> None:
+def _start_jvm(chosen: dict[str, str], jars: list[str], chatter: IO[bytes], option: str = "") -> Any:
+    if option:
+        # First, so that the user's own options win.
+        chosen = chosen | {_JAVA_OPTIONS: f"{option} {chosen[_JAVA_OPTIONS]}"}
     # These become the JVM's command line, which other users can read.
     public = [
         (key, value)
@@ -107,10 +118,12 @@ def _start_jvm(chosen: dict[str, str], chatter: IO[bytes]) -> None:
     verbose = log.isEnabledFor(logging.DEBUG)
     streams = {"stdout": subprocess.PIPE if verbose else chatter, "stderr": subprocess.STDOUT}
     start: Any = launch_gateway
-    gateway = start(SparkConf(loadDefaults=False).setAll(public), streams | {"start_new_session": True})
+    with on_class_path(jars):
+        gateway = start(SparkConf(loadDefaults=False).setAll(public), streams | {"start_new_session": True})
     if verbose:
         threading.Thread(target=_relay, args=[gateway.proc.stdout], daemon=True).start()
     SparkContext._ensure_initialized(gateway=gateway)
+    return gateway.jvm
 
 
 def _relay(output: IO[bytes]) -> None:

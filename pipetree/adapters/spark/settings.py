@@ -87,7 +87,7 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
         **DELTA,
     }
     ours |= _LOCAL if is_local(master) else {}
-    if is_local(master) and engine.tuning != "none":
+    if is_tuned(pipeline, master):
         ours |= _tuning(pipeline, own)
     joined = {
         key: mark.join([ours[key], own[key]])
@@ -99,6 +99,10 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
 
 def is_local(master: str) -> bool:
     return master.partition("[")[0] == "local"
+
+
+def is_tuned(pipeline: Pipeline, master: str) -> bool:
+    return is_local(master) and pipeline.engine.tuning != "none"
 
 
 def spark_jars() -> list[Path]:
