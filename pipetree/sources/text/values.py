@@ -4,6 +4,7 @@ import json
 import re
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from pipetree.sources.text.records import Bare, Options
@@ -11,6 +12,9 @@ from pipetree.sources.text.records import Bare, Options
 Kind = Any
 
 _BITS = {"byte": 7, "short": 15, "integer": 31, "long": 63}
+_COMMON = ("string", "integer", "long")
+"""Most values are of these kinds and need no work, so they are let through first."""
+_SMALL_WHOLE = re.compile(r"0|[1-9]\d{0,8}", re.ASCII)
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d{1,3})?", re.ASCII)
 _ANY_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
 _ISO = re.compile(
@@ -38,6 +42,8 @@ class Values:
             for key in ("dateformat", "timestampformat")
             if key in options
         ]
+        # A file has few days, on many rows.
+        self._moment = lru_cache(maxsize=4096)(self._parse_moment)
 
     def infer(self, value: str | bool) -> str:
         """The narrowest type that loses nothing; `huge` is a long that no double holds."""
@@ -57,6 +63,8 @@ class Values:
     def fits(self, value: Any, kind: Kind, declared: bool) -> bool:
         """Where the type is `declared`, 007 may be the number 7."""
         if value is None or kind == "string":
+            return True
+        if kind in _COMMON and type(value) is str and _SMALL_WHOLE.fullmatch(value):
             return True
         if isinstance(kind, dict):
             return self._fits_nested(value, kind, declared)
@@ -81,6 +89,8 @@ class Values:
         """The value with text for each leaf, in a form that every engine casts alike."""
         if value is None:
             return None
+        if kind in _COMMON and type(value) is str and (kind == "string" or value.isdigit()):
+            return value
         if kind == "string":
             return _text(value)
         if isinstance(kind, dict):
@@ -109,7 +119,7 @@ class Values:
         is_code = self._is_csv and re.fullmatch(r"\d+[eE]\d+", text)
         return "double" if not is_code and _holds("double", text, False) else "string"
 
-    def _moment(self, text: str) -> date | None:
+    def _parse_moment(self, text: str) -> date | None:
         for form, is_date in self._formats:
             try:
                 moment = datetime.strptime(text, form)
