@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import re
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -13,6 +14,8 @@ from pyspark.sql import SparkSession
 from pipetree.adapters.spark.environment import variables_set
 from pipetree.adapters.spark.settings import spark_jars
 from pipetree.storage.files import LocalFiles
+
+_LONGEST_WAIT_SECONDS = 600
 
 
 def known_jars(packages: str) -> list[str]:
@@ -34,6 +37,18 @@ def remember_jars(packages: str, session: SparkSession) -> None:
         LocalFiles().write(str(cache_file(packages, "json")), json.dumps(jars))
 
 
+@contextmanager
+def turn_to_fetch() -> Iterator[None]:
+    """Two Ivys that fill one cache spoil each other's downloads. A start that gets no turn tries anyway."""
+    from filelock import FileLock
+
+    with ExitStack() as turn:
+        with suppress(OSError):
+            _cache().mkdir(parents=True, exist_ok=True)
+            turn.enter_context(FileLock(_cache() / "fetch.lock", timeout=_LONGEST_WAIT_SECONDS))
+        yield
+
+
 def on_class_path(jars: list[str]) -> AbstractContextManager[None]:
     """Spark's launcher puts this variable last on the class path."""
     name = "SPARK_DIST_CLASSPATH"
@@ -42,9 +57,11 @@ def on_class_path(jars: list[str]) -> AbstractContextManager[None]:
 
 def cache_file(packages: str, ending: str) -> Path:
     key = hashlib.sha256(" ".join([packages, *(jar.name for jar in spark_jars())]).encode()).hexdigest()[:16]
-    return Path(
-        os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pipetree", f"{key}.{ending}"
-    )
+    return _cache() / f"{key}.{ending}"
+
+
+def _cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "pipetree")
 
 
 def _artifact(file_name: str) -> str:

@@ -17,7 +17,7 @@ from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 from pyspark.sql import SparkSession
 
-from pipetree.adapters.spark.jars import cache_file, known_jars, on_class_path, remember_jars
+from pipetree.adapters.spark.jars import cache_file, known_jars, on_class_path, remember_jars, turn_to_fetch
 from pipetree.adapters.spark.preloading import preloading
 from pipetree.adapters.spark.settings import DELTA, is_local, is_tuned, settings
 from pipetree.config.pipeline import Pipeline
@@ -118,7 +118,7 @@ def _start_jvm(chosen: dict[str, str], jars: list[str], chatter: IO[bytes], opti
     verbose = log.isEnabledFor(logging.DEBUG)
     streams = {"stdout": subprocess.PIPE if verbose else chatter, "stderr": subprocess.STDOUT}
     start: Any = launch_gateway
-    with on_class_path(jars):
+    with on_class_path(jars) if jars else turn_to_fetch():
         gateway = start(SparkConf(loadDefaults=False).setAll(public), streams | {"start_new_session": True})
     if verbose:
         threading.Thread(target=_relay, args=[gateway.proc.stdout], daemon=True).start()
