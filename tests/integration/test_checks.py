@@ -4,7 +4,7 @@ import pytest
 
 from tests.integration.test_drift import refused
 
-pytestmark = pytest.mark.engines("spark", "connect", "sail")
+pytestmark = pytest.mark.engines("spark", "sail", soak=["connect"])
 
 ROWS = "(1, 'open', 5), (2, 'odd', -1), (3, NULL, NULL), (3, 'paid', 2), (NULL, 'odd', -9), (9, 'D', -9)"
 

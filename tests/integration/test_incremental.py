@@ -48,6 +48,7 @@ def test_a_watermark_takes_rows_at_its_last_value_and_null_once(lake):
     assert "".join(value for (value,) in lake.rows("v")) == "abbbcdexx"
 
 
+@pytest.mark.engines("spark", "sail", soak=["connect"])
 @pytest.mark.parametrize(
     "kind", ["stream into append", pytest.param("watermark into scd2", marks=pytest.mark.soak)]
 )

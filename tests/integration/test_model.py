@@ -9,9 +9,9 @@ from tests.integration import histories
 from tests.integration.histories import RULES, TYPES
 from tests.integration.lake import Lake
 
-pytestmark = pytest.mark.engines("spark", "connect", "sail")
+# Connect sends the same statements to the same Spark.
+pytestmark = pytest.mark.engines("spark", "sail", soak=["connect"])
 
-MAIN = ["scd1", "scd2", "scd2_any_order"]
 COUNT, SEED = int(os.environ.get("HISTORIES", 2000)), int(os.environ.get("HISTORIES_SEED", 0))
 
 
@@ -31,17 +31,10 @@ def loaded(spark, engine, tmp_path_factory, generated, request):
     return lake, ids
 
 
-@pytest.mark.parametrize("name", MAIN)
+@pytest.mark.parametrize("name", RULES)
 def test_histories_agree_with_the_model(loaded, generated, name):
     lake, ids = loaded
     histories.check(lake, name, RULES[name], generated, ids)
-
-
-# Connect sends the same statements to the same Spark.
-@pytest.mark.engines("spark", "sail", soak=["connect"])
-@pytest.mark.parametrize("name", [name for name in RULES if name not in MAIN])
-def test_histories_agree_under_the_other_rules(loaded, generated, name):
-    test_histories_agree_with_the_model(loaded, generated, name)
 
 
 @pytest.mark.parametrize(("name", "other"), [("scd1", "scd1_hard"), ("scd2", "scd2_snapshot")])

@@ -44,14 +44,16 @@ def rows_written(result):
     return [table["rows_written"] for table in json.loads(result.stdout)["tables"].values()]
 
 
-def test_engines_take_turns_on_a_warehouse_its_state_and_its_sources_on_s3(folder, s3):
+# Spark first downloads Amazon's SDK.
+@pytest.mark.parametrize("second", ["sail", pytest.param("spark", marks=pytest.mark.soak)])
+def test_engines_take_turns_on_a_warehouse_its_state_and_its_sources_on_s3(folder, s3, second):
     folder.pipeline(
         {"t.a": {"source": {"system": "s", "object": "x"}, "strategy": "append"}},
-        systems={"s": {"type": "storage_stream", "format": "csv", "path": "s3a://lake/in/*.csv"}},
-        engine=on_s3(s3, "turns"),
+        systems={"s": {"type": "storage_stream", "format": "csv", "path": f"s3a://lake/{second}/*.csv"}},
+        engine=on_s3(s3, f"turns-{second}"),
     )
-    for day, engine in enumerate(["sail", "spark", "sail"]):
-        s3.put_object(Bucket="lake", Key=f"in/däy {day} 5%.csv", Body=f"id\n{day}\n")
+    for day, engine in enumerate(["sail", second, "sail"]):
+        s3.put_object(Bucket="lake", Key=f"{second}/däy {day} 5%.csv", Body=f"id\n{day}\n")
         assert rows_written(run(folder, engine)) == [1]
 
 
