@@ -44,7 +44,6 @@ def turn_to_fetch() -> Iterator[None]:
 
     with ExitStack() as turn:
         with suppress(OSError):
-            _cache().mkdir(parents=True, exist_ok=True)
             turn.enter_context(FileLock(_cache() / "fetch.lock", timeout=_LONGEST_WAIT_SECONDS))
         yield
 
