@@ -21,12 +21,10 @@ def generated():
 
 
 @pytest.fixture(scope="module")
-def loaded(spark, engine, tmp_path_factory, generated, request):
-    """One table for each set of rules that a selected test asks about."""
-    asked = [item.callspec.params for item in request.session.items if "loaded" in item.fixturenames]
-    names = {each["name"] for each in asked if each["engine"] == engine}
+def loaded(spark, engine, tmp_path_factory, generated):
+    """One table for each set of rules."""
     lake = Lake(spark, tmp_path_factory.mktemp("model"), engine)
-    ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items() if name in names})
+    ids = histories.load(lake, {name: (rules, generated) for name, rules in RULES.items()})
     lake.forget()
     return lake, ids
 
