@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from pipetree import run_pipeline
-from pipetree.config.pipeline import Defaults, Engine, Pipeline
+from pipetree.config.pipeline import Defaults, EngineKeys, Pipeline
 from pipetree.config.tables import Strategy, Table
 from pipetree.executor.results import Digest
 from pipetree.graph.project import Project
@@ -78,7 +78,7 @@ class Scenario:
         return {"select": select, "max_workers": self.workers, "init": self.init}
 
 
-_ENGINE, _DEFAULTS = Engine(), Defaults()
+_ENGINE, _DEFAULTS = EngineKeys(), Defaults()
 _TABLE = Table(fqn="", name="", layer="", strategy="replace")
 
 

@@ -7,13 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from pipetree.adapters.base import Adapter
+from pipetree.adapters.messages import error_message
 from pipetree.config.secrets import hide_secrets
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor import signals
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
 from pipetree.executor.loop import Observer, execute
-from pipetree.executor.messages import error_message
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.runtime import Runtime, ThreadRuntime

@@ -52,12 +52,12 @@ def _results(project: Project, tables: list[Table]) -> list[tuple[str, str, str,
                 for each in adapter.check_stored(table):
                     status = (
                         "passed"
-                        if not each.finding
+                        if not each.breach
                         else "warned"
                         if each.check.on_fail == "warn"
                         else "failed"
                     )
-                    rows.append((table.fqn, each.check.name, status, each.finding or ""))
+                    rows.append((table.fqn, each.check.name, status, each.breach or ""))
             except PipetreeError as error:
                 rows.append((table.fqn, "all", "failed", f"{error.code} {error.problems[0].message}"))
     return rows

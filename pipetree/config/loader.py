@@ -9,7 +9,7 @@ from typing import Any
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.fields import check_name
 from pipetree.config.logic import Logic, read_logic
-from pipetree.config.pipeline import Defaults, Engine, Pipeline
+from pipetree.config.pipeline import Defaults, EngineKeys, Pipeline
 from pipetree.config.secrets import hide_written_credentials
 from pipetree.config.systems import SYSTEM_TYPES, System
 from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
@@ -38,8 +38,8 @@ def load_pipeline(
 
     declared_vars = _vars(document, sections.get("vars"))
     variables = Variables(document, {**declared_vars, **given_vars})
-    engine = build(document, Engine, ("engine",), variables.in_value(sections.get("engine"), ("engine",)))
-    engine = (engine or Engine()).model_copy(update=engine_keys)
+    engine = build(document, EngineKeys, ("engine",), variables.in_value(sections.get("engine"), ("engine",)))
+    engine = (engine or EngineKeys()).model_copy(update=engine_keys)
     defaults = build(document, Defaults, ("defaults",), sections.get("defaults"), lenient=True) or Defaults()
     declared_systems = _mapping(document, ("systems",), sections.get("systems"))
     systems = {

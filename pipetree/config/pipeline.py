@@ -16,7 +16,7 @@ from pipetree.config.tables import SchemaPolicy, Table
 EngineType = Literal["spark", "sail"]
 
 
-class Engine(Model):
+class EngineKeys(Model):
     type: EngineType = "spark"
     warehouse: Text | None = None
     packages: tuple[Text, ...] = ()
@@ -53,7 +53,7 @@ class Defaults(Model):
 class Pipeline:
     base_dir: Path
     """The file's folder, absolute. Relative paths in the file start here."""
-    engine: Engine
+    engine: EngineKeys
     defaults: Defaults
     systems: dict[str, System]
     tables: dict[str, Table]

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from pipetree.config.fields import Model
-from pipetree.config.pipeline import Defaults, Engine
+from pipetree.config.pipeline import Defaults, EngineKeys
 from pipetree.config.systems import SYSTEM_TYPES
 from pipetree.config.tables import TableKeys
 
@@ -15,7 +15,7 @@ _SCALAR = ["string", "number", "boolean"]
 
 def json_schema() -> dict[str, Any]:
     systems = list(dict.fromkeys(SYSTEM_TYPES.values()))
-    models: list[type[Model]] = [Engine, Defaults, TableKeys, *systems]
+    models: list[type[Model]] = [EngineKeys, Defaults, TableKeys, *systems]
     _, found = models_json_schema([(model, "validation") for model in models])
 
     def mapping_of(value: object) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def json_schema() -> dict[str, Any]:
         "title": "A pipetree pipeline file",
         "type": "object",
         "properties": {
-            "engine": {"anyOf": [ref(Engine), layer]},
+            "engine": {"anyOf": [ref(EngineKeys), layer]},
             "vars": {"anyOf": [mapping_of({"type": _SCALAR}), layer]},
             "defaults": ref(Defaults),
             "systems": mapping_of({"anyOf": list(map(ref, systems))}),

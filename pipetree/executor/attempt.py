@@ -5,7 +5,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 from pipetree.adapters.base import Adapter, Table
-from pipetree.executor.messages import error_message
+from pipetree.adapters.messages import error_message
 from pipetree.executor.outcome import Failure, Outcome
 from pipetree.executor.results import FIGURES
 from pipetree.executor.run import Run

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from pipetree.adapters.messages import error_message
 from pipetree.errors import Code, PipetreeError, some_of
-from pipetree.executor.messages import error_message
 from pipetree.executor.results import FAILURES, Status, TableResult
 from pipetree.executor.run import Run
 from pipetree.storage.records import Store

@@ -6,6 +6,7 @@ from functools import partial
 from types import MappingProxyType
 
 from pipetree.adapters.base import Adapter
+from pipetree.adapters.messages import error_message
 from pipetree.errors import Interrupted
 from pipetree.executor.attempt import Attempt, attempt_table
 from pipetree.executor.events import (
@@ -16,7 +17,6 @@ from pipetree.executor.events import (
     TableStarted,
     TableStopping,
 )
-from pipetree.executor.messages import error_message
 from pipetree.executor.outcome import Outcome
 from pipetree.executor.results import Digest, TableResult
 from pipetree.executor.run import Run

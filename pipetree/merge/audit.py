@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pyspark.sql.types import BooleanType, DataType, LongType, StringType
 
 from pipetree.config.tables import Table
-from pipetree.merge.sql import bigint, literal
+from pipetree.engines.sql import bigint, literal
 
 COMMON: dict[str, DataType] = {
     "_inserted_at": LongType(),

@@ -1,13 +1,13 @@
 """The MERGE that applies a strategy's changes."""
 
+from pipetree.engines.sql import all_of, quote
 from pipetree.merge.member import is_member
-from pipetree.merge.plan import Plan
-from pipetree.merge.sql import all_of, quote
+from pipetree.merge.outline import Outline
 from pipetree.merge.staging import DELETE, INSERT, UPDATE, Staging
 
 
-def merge_clauses(plan: Plan, staging: Staging, changes: str) -> str:
-    shape, surrogate_key = plan.shape, plan.shape.table.surrogate_key
+def merge_clauses(outline: Outline, staging: Staging, changes: str) -> str:
+    shape, surrogate_key = outline.shape, outline.shape.table.surrogate_key
     values = {quote(column.name): f"s.{column.ref}" for column in shape.columns}
 
     def insert(condition: str, key: str | None) -> str:
@@ -29,7 +29,7 @@ def merge_clauses(plan: Plan, staging: Staging, changes: str) -> str:
         USING ({changes}) s ON {located}
         WHEN MATCHED AND s.op = {UPDATE} THEN UPDATE SET {updates}
         WHEN MATCHED AND s.op = {DELETE} THEN DELETE
-        {insert(is_member(shape, "s"), "-1L") if plan.identity else ""}
-        {insert("true", None if plan.identity else "s.surrogate")}
-        {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if plan.afresh else ""}
+        {insert(is_member(shape, "s"), "-1L") if outline.identity else ""}
+        {insert("true", None if outline.identity else "s.surrogate")}
+        {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if outline.afresh else ""}
     """

@@ -2,9 +2,9 @@
 
 from pyspark.sql.types import DateType, NumericType, StringType, TimestampNTZType, TimestampType
 
+from pipetree.engines.sql import all_of, ddl, quote, same
 from pipetree.errors import Code, PipetreeError
-from pipetree.merge.shape import Column, Shape, refs
-from pipetree.merge.sql import all_of, ddl, quote, same
+from pipetree.merge.schema.shape import Column, Shape, refs
 
 
 def member_key(shape: Shape) -> dict[str, str]:

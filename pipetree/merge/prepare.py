@@ -6,15 +6,16 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import ArrayType, BooleanType, MapType, StructType
 
-from pipetree.adapters.engine import Engine
+from pipetree.delta.names import folded
+from pipetree.engines.base import Engine
+from pipetree.engines.sql import all_of, any_of, ddl, descending, literal, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge import audit
-from pipetree.merge.checks import Reader, positional, with_failures
+from pipetree.merge.checks.findings import counters, findings
+from pipetree.merge.checks.marks import Reader, positional, with_failures
 from pipetree.merge.member import is_member
-from pipetree.merge.shape import Column, Shape, by_name, folded, listed, refs, values
-from pipetree.merge.sql import all_of, any_of, ddl, literal, quote
-from pipetree.merge.types import convert, fits, wider
-from pipetree.merge.verdicts import counters, verdicts
+from pipetree.merge.schema.shape import Column, Shape, by_name, listed, refs, values
+from pipetree.merge.schema.types import convert, fits, wider
 
 _NESTED = (ArrayType, MapType, StructType)
 _OUTCOMES = {"warn": "", "drop": "; dropped", "quarantine": "; quarantined"}
@@ -83,7 +84,7 @@ def prepare(engine: Engine, rows: DataFrame, shape: Shape) -> Batch:
         **counters(table),
     }
     (found,) = engine.collect(rows.selectExpr(*(f"{sql} AS {name}" for name, sql in aggregates.items())))
-    broken = [each for each in verdicts(engine, table, rows, found.asDict()) if each.finding]
+    broken = [each for each in findings(engine, table, rows, found.asDict()) if each.breach]
     if failed := [str(each) for each in broken if each.check.on_fail == "fail"]:
         raise PipetreeError(Code.CHECK_FAILED, "; ".join(failed))
     if found.unfit is not None:
@@ -159,7 +160,3 @@ def _deduplicated(rows: DataFrame, shape: Shape) -> DataFrame:
     order = ["fate = 'kept'", *refs("", shape.sequence), "deleted", *values("", others)]
     rank = f"row_number() OVER (PARTITION BY {listed('', group)} ORDER BY {descending(order)})"
     return rows.withColumn("fate", functions.expr(f"IF(fate = 'kept' AND {rank} > 1, 'duplicate', fate)"))
-
-
-def descending(order: list[str]) -> str:
-    return ", ".join(f"{each} DESC NULLS LAST" for each in order)

@@ -4,15 +4,15 @@ The query reads the table, and is the source of the MERGE. So it sees the snapsh
 checked against, and unchanged rows never reach the MERGE, which would rewrite their files.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pipetree.engines.sql import ddl, null, quote
 from pipetree.merge import audit
 from pipetree.merge.audit import Stamp
 from pipetree.merge.member import is_member, member_key
-from pipetree.merge.shape import Column, Shape
-from pipetree.merge.sql import ddl, quote
-from pipetree.merge.types import convert, null
+from pipetree.merge.schema.shape import Column, Shape
+from pipetree.merge.schema.types import convert
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Staging:
     """A view of the prepared batch."""
     table: str | None
     """The stored table's name, or None where the batch starts it afresh."""
+    locator: Sequence[Column]
+    """Columns that tell a key's stored rows apart."""
 
     @property
     def kept(self) -> str:
@@ -33,18 +35,6 @@ class Staging:
         """The table in its new shape, whether or not it has that yet. `found` is NULL only in an outer join."""
         selected = ", ".join(f"{self._read(column)} AS {column.ref}" for column in self.shape.columns)
         return f"(SELECT true AS found, {selected} {f'FROM {self.table}' if self.table else 'WHERE false'})"
-
-    @property
-    def locator(self) -> list[Column]:
-        """Columns that tell a key's stored rows apart."""
-        table = self.shape.table
-        if table.strategy != "scd2":
-            return []
-        return (
-            self.shape.sequence
-            if table.merge.any_order
-            else self.shape.named(["_inserted_at", "_is_current"])
-        )
 
     def row(self, operation: str, values: Mapping[str, str], of: str | None = "s") -> str:
         """A select list. `values` go by ref; the others are those of the stored row `of`, or NULL."""

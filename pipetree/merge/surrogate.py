@@ -1,11 +1,11 @@
 """Surrogate keys. A range is reserved in a commit of its own before it is used, so none is ever used twice."""
 
+from pipetree.delta.target import Target
+from pipetree.engines.sql import bigint, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge.member import is_member
-from pipetree.merge.shape import Shape, listed
-from pipetree.merge.sql import bigint, quote
+from pipetree.merge.schema.shape import Shape, listed
 from pipetree.merge.staging import INSERT
-from pipetree.merge.target import Target
 
 NEXT_KEY = "pipetree.next_key"
 _ROWS_PER_TASK = 1_000_000

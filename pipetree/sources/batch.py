@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
+from pipetree.adapters.messages import error_message
 from pipetree.config import systems
+from pipetree.engines.sql import table_name
 from pipetree.errors import Code, PipetreeError
-from pipetree.executor.messages import error_message
-from pipetree.merge.sql import table_name
 from pipetree.sources.custom import read_custom
 from pipetree.sources.databases import jdbc_options
 from pipetree.sources.files import read_files

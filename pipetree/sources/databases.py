@@ -1,33 +1,11 @@
 """Tables behind JDBC."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-
-from pipetree.config.pipeline import Pipeline
-from pipetree.config.secrets import reveal
 from pipetree.config.systems import JdbcSystem, SqlServerSystem
+from pipetree.engines.drivers import DRIVERS, SQL_SERVER
 from pipetree.errors import Code, PipetreeError
-from pipetree.platforms import Platform
 from pipetree.sources.reading import Reading
 
-_SQL_SERVER = "jdbc:sqlserver:"
-_DRIVERS = {
-    "jdbc:postgresql:": ("org.postgresql.Driver", "org.postgresql:postgresql:42.7.15"),
-    _SQL_SERVER: (
-        "com.microsoft.sqlserver.jdbc.SQLServerDriver",
-        "com.microsoft.sqlserver:mssql-jdbc:13.6.2.jre11",
-    ),
-}
 _PARTITIONING = ("partitionColumn", "numPartitions", "lowerBound", "upperBound")
-
-
-def driver_packages(pipeline: Pipeline, platform: Platform) -> Iterator[str]:
-    for system in pipeline.systems.values():
-        url = _SQL_SERVER if isinstance(system, SqlServerSystem) else ""
-        # An unset secret fails its tables, not the run.
-        with suppress(PipetreeError):
-            url = reveal(system.url, platform) if isinstance(system, JdbcSystem) else url
-        yield from (package for prefix, (_, package) in _DRIVERS.items() if url.startswith(prefix))
 
 
 def jdbc_options(reading: Reading, system: JdbcSystem | SqlServerSystem) -> dict[str, str]:
@@ -49,11 +27,11 @@ def jdbc_options(reading: Reading, system: JdbcSystem | SqlServerSystem) -> dict
         database = (
             database if database.replace("_", "").isalnum() else "{" + database.replace("}", "}}") + "}"
         )
-        options["url"] = f"{_SQL_SERVER}//{server};databaseName={database};encrypt=true"
+        options["url"] = f"{SQL_SERVER}//{server};databaseName={database};encrypt=true"
         options |= reading.options(
             {"user": system.auth.user or system.user, "password": system.auth.password or system.password}
         )
-    for prefix, (driver, _) in _DRIVERS.items():
+    for prefix, (driver, _) in DRIVERS.items():
         if options["url"].startswith(prefix):
             options["driver"] = driver
     return {key: value for key, value in options.items() if key.lower() not in named} | given

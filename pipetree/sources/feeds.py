@@ -7,10 +7,10 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 
 from pipetree.config.systems import StreamSystem
+from pipetree.delta.target import Target
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.incremental import Position, Report
 from pipetree.merge.audit import Stamp
-from pipetree.merge.target import Target
 from pipetree.merge.write import write_batch
 from pipetree.sources import watermark
 from pipetree.sources.batch import read_batch

@@ -7,10 +7,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DataType
 
 from pipetree.config.systems import TEXT_OPTIONS, FileSystem, StreamSystem
+from pipetree.delta.names import folded
+from pipetree.engines.sql import quote
 from pipetree.errors import Code, PipetreeError
-from pipetree.merge.shape import folded
-from pipetree.merge.sql import quote
-from pipetree.merge.types import convert, fits
+from pipetree.merge.schema.types import convert, fits
 from pipetree.sources.listing import Listing
 from pipetree.sources.reading import Reading
 from pipetree.sources.text_files import read_text

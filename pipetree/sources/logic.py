@@ -7,9 +7,9 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from pipetree.adapters.engine import Engine
 from pipetree.config.logic import Logic
 from pipetree.config.pipeline import Pipeline
+from pipetree.engines.base import Engine
 from pipetree.errors import Code, PipetreeError, did_you_mean
 
 

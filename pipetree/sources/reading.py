@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pyspark.sql import SparkSession
 from pyspark.sql.types import StructType
 
-from pipetree.adapters.engine import Engine
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import Secret, reveal
 from pipetree.config.tables import Source, Table
+from pipetree.engines.base import Engine
 from pipetree.platforms import Platform
 
 

@@ -12,10 +12,10 @@ from pyspark import cloudpickle
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import DataType, NullType, StringType, StructField, StructType
 
+from pipetree.engines.sql import ddl, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge import audit
-from pipetree.merge.sql import ddl, quote
-from pipetree.merge.types import as_text
+from pipetree.merge.schema.types import as_text
 from pipetree.sources.listing import Listing
 from pipetree.sources.reading import Reading
 from pipetree.sources.text import margins, records, scan, values

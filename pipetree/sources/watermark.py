@@ -21,11 +21,11 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from pipetree.adapters.engine import Engine
+from pipetree.engines.base import Engine
+from pipetree.engines.sql import comparable, ddl, literal, quote
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.executor.incremental import Position
 from pipetree.merge import audit
-from pipetree.merge.sql import comparable, ddl, literal, quote
 
 MAX_EDGE_ROWS = 1_000_000
 _HOURS_2 = 2 * 3600 * 1_000_000

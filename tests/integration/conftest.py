@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from pipetree.adapters.spark.launch import launch
-from pipetree.adapters.spark.remote import open_session
-from pipetree.adapters.spark.sail_launch import launch_sail
-from pipetree.adapters.spark.settings import spark_jars
+from pipetree.engines.connect import open_session
+from pipetree.engines.jvm.launch import launch
+from pipetree.engines.jvm.settings import spark_jars
+from pipetree.engines.sail_launch import launch_sail
 from tests.helpers import Folder
 from tests.integration.lake import Lake
 from tests.integration.servers import free_port
@@ -17,7 +17,7 @@ HADOOP = next(jar for jar in spark_jars() if jar.name.startswith("hadoop-client-
 PACKAGES = [f"org.apache.hadoop:hadoop-azure:{HADOOP}", "org.postgresql:postgresql:42.7.15"]
 SERVER = """
 import sys
-from pipetree.adapters.spark.launch import launch
+from pipetree.engines.jvm.launch import launch
 from pipetree.graph.project import load_project
 
 _, stop = launch(load_project(sys.argv[1]).pipeline)

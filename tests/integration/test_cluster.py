@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 import pyspark
 import pytest
 
-from pipetree.adapters.spark.settings import DELTA, _delta_package
+from pipetree.engines.jvm.settings import DELTA, _delta_package
 from tests.helpers import SHOP, environment, process
 from tests.integration.comparing import contents, read
 from tests.integration.servers import free_port

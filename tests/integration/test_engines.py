@@ -84,12 +84,12 @@ def test_a_pipeline_file_names_its_server(lake):
 
 
 def test_a_server_that_does_not_answer_is_named_without_its_token(folder, monkeypatch):
-    from pipetree.adapters.spark import remote
+    from pipetree.engines import connect
 
-    monkeypatch.setattr(remote, "_ANSWER_SECONDS", 1)
+    monkeypatch.setattr(connect, "_ANSWER_SECONDS", 1)
     address = f"sc://127.0.0.1:{free_port()}/"
     with pytest.raises(Exception, match=f"PT4003 no Spark Connect server answered at {address} within"):
-        remote.open_session(f"{address};token=planted", {})
+        connect.open_session(f"{address};token=planted", {})
 
 
 def test_without_java_the_demo_runs_on_sail(tmp_path):

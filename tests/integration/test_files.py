@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from pipetree.adapters.spark import classic
+from pipetree.engines import classic
 
 pytestmark = pytest.mark.engines("spark", "connect", "sail")
 

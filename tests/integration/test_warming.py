@@ -7,10 +7,10 @@ import threading
 
 import pytest
 
-from pipetree.adapters.spark.classic import ClassicEngine
-from pipetree.adapters.spark.jars import cache_file
-from pipetree.adapters.spark.settings import settings
-from pipetree.merge.target import Target
+from pipetree.delta.target import Target
+from pipetree.engines.classic import ClassicEngine
+from pipetree.engines.jvm.jars import cache_file
+from pipetree.engines.jvm.settings import settings
 from pipetree.platforms import LocalPlatform
 from tests.helpers import environment, statuses
 
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.engines("spark")
 
 START_AND_STOP = """
 import sys
-from pipetree.adapters.spark.launch import launch
+from pipetree.engines.jvm.launch import launch
 from pipetree.graph.project import load_project
 
 launch(load_project(sys.argv[1]).pipeline)[1]()

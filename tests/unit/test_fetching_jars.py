@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pipetree.adapters.spark import launch as launching
-from pipetree.adapters.spark.jars import cache_file
-from pipetree.adapters.spark.settings import settings
+from pipetree.engines.jvm import launch as launching
+from pipetree.engines.jvm.jars import cache_file
+from pipetree.engines.jvm.settings import settings
 from pipetree.errors import PipetreeError
 from pipetree.platforms import LocalPlatform
 

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from pipetree.adapters.spark.settings import settings
+from pipetree.engines.jvm.settings import settings
 from pipetree.platforms import LocalPlatform
 
 

@@ -10,23 +10,24 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from pipetree.adapters.base import Capabilities, Table
-from pipetree.adapters.engine import Engine
 from pipetree.adapters.java_chain import java_chain
 from pipetree.adapters.java_errors import translate
+from pipetree.adapters.messages import error_message
 from pipetree.adapters.spark import run_log
-from pipetree.adapters.spark.connecting import connect, state_folder
 from pipetree.adapters.spark.schemas import schema_problems
+from pipetree.delta.target import Target
+from pipetree.engines.base import Engine
+from pipetree.engines.choosing import connect, state_folder
 from pipetree.errors import Code, PipetreeError, refuse_if_any
 from pipetree.executor.attempt import before_write, check_not_stopped
 from pipetree.executor.incremental import load_new
-from pipetree.executor.messages import error_message
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import TRANSIENT
 from pipetree.executor.run import Run
 from pipetree.graph.project import Project
 from pipetree.merge.audit import Stamp
-from pipetree.merge.target import Target
-from pipetree.merge.verdicts import Verdict, check_stored
+from pipetree.merge.checks.findings import Finding
+from pipetree.merge.checks.stored import check_stored
 from pipetree.merge.write import write_batch
 from pipetree.platforms import LocalPlatform, Platform
 from pipetree.sources.batch import read_batch
@@ -131,7 +132,7 @@ class SparkAdapter:
         with refusing(table), self._target(table) as target:
             return target.sample(limit)
 
-    def check_stored(self, table: Table) -> list[Verdict]:
+    def check_stored(self, table: Table) -> list[Finding]:
         with refusing(table), self._target(table) as target:
             return check_stored(target)
 

@@ -6,13 +6,12 @@ from typing import Any
 from pyspark.sql import functions
 from pyspark.sql.types import ArrayType, DataType, LongType, StringType, StructField, StructType
 
-from pipetree.adapters.engine import NewColumn
 from pipetree.config.tables import Table
+from pipetree.delta.target import Target, of_run
+from pipetree.engines.base import NewColumn
+from pipetree.engines.sql import null, quote
 from pipetree.executor.results import FIGURES, Digest, TableResult
 from pipetree.executor.run import Run, stamp_of
-from pipetree.merge.sql import quote
-from pipetree.merge.target import Target, of_run
-from pipetree.merge.types import null
 
 TABLE = Table(fqn="_meta.pipeline_run_log", name="pipeline_run_log", layer="_meta", strategy="append")
 

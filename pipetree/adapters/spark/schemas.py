@@ -11,15 +11,14 @@ from typing import Any, cast
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
-from pipetree.adapters.engine import Engine
+from pipetree.adapters.messages import error_message
+from pipetree.delta.target import Target
+from pipetree.engines.base import Engine
+from pipetree.engines.sql import ddl, null, quote
 from pipetree.errors import Code, PipetreeError, Problem
-from pipetree.executor.messages import error_message
 from pipetree.graph.project import Project
 from pipetree.graph.redirect import redirected
-from pipetree.merge.plan import plan_write
-from pipetree.merge.sql import ddl, quote
-from pipetree.merge.target import Target
-from pipetree.merge.types import null
+from pipetree.merge.outline import outline_write
 from pipetree.sources.batch import read_columns
 from pipetree.sources.reading import Reading
 
@@ -73,12 +72,12 @@ def _stand_in(target: Target, batch: DataFrame, views: dict[str, str], init: boo
     def parent(fqn: str) -> DataFrame | None:
         return spark.table(views[fqn.lower()]) if fqn.lower() in views else target.other(fqn)
 
-    plan = plan_write(target, batch, init=init, read=parent)
-    plan.rows.schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
+    outline = outline_write(target, batch, init=init, read=parent)
+    outline.rows.schema  # noqa: B018 (Spark Connect resolves nothing until it is asked)
     columns = [f"0L AS {quote(name)}" for name in filter(None, [target.table.surrogate_key])]
-    columns += [f"{null(column.kind)} AS {quote(column.name)}" for column in plan.shape.columns]
+    columns += [f"{null(column.kind)} AS {quote(column.name)}" for column in outline.shape.columns]
     stand_in = spark.sql(f"SELECT {', '.join(columns)} WHERE false")
-    return None if plan.stored is not None and ddl(plan.stored) == ddl(stand_in.schema) else stand_in
+    return None if outline.stored is not None and ddl(outline.stored) == ddl(stand_in.schema) else stand_in
 
 
 def _may_need_rows(error: BaseException, message: str, stood_in_for: list[str]) -> bool:

@@ -1,0 +1,125 @@
+"""One Delta table, and every way in which pipetree reads or changes it."""
+
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from pyspark.sql import DataFrame, Row
+from pyspark.sql.types import StructType
+
+from pipetree.config.tables import Table
+from pipetree.delta.names import folded
+from pipetree.engines.base import Detail, Engine, NewColumn
+from pipetree.engines.sql import bigint, literal, quote, table_name
+from pipetree.errors import Code, PipetreeError
+
+# Delta keeps statistics for this many leading columns.
+_INDEXED_COLUMNS = 32
+
+
+class Target:
+    def __init__(
+        self, engine: Engine, table: Table, before_commit: Callable[[], None] = lambda: None
+    ) -> None:
+        self.before_commit = before_commit
+        self.engine = engine
+        self.table = table
+        self.name = table_name(table.fqn)
+
+    def schema(self) -> StructType | None:
+        return self.engine.spark.table(self.name).schema if self.engine.exists(self.table.fqn) else None
+
+    @cached_property
+    def detail(self) -> Detail:
+        """As it was when first asked for."""
+        return self.engine.detail(self.table.fqn)
+
+    def query(self, sql: str) -> list[Row]:
+        return self.engine.collect(self.engine.spark.sql(sql))
+
+    @contextmanager
+    def view(self, frame: DataFrame) -> Iterator[str]:
+        name = f"pipetree_{uuid.uuid4().hex}"
+        frame.createOrReplaceTempView(name)
+        try:
+            yield name
+        finally:
+            # If the engine is gone, the error that says so must not be replaced by this one.
+            with suppress(Exception):
+                self.engine.spark.catalog.dropTempView(name)
+
+    def has_rows(self, condition: str = "true") -> bool:
+        exists = self.engine.exists(self.table.fqn)
+        return exists and bool(self.query(f"SELECT 1 FROM {self.name} WHERE {condition} LIMIT 1"))
+
+    def stored(self) -> DataFrame:
+        if not self.engine.exists(self.table.fqn):
+            raise PipetreeError(Code.NOT_STORED, f"{self.table.fqn} is not stored yet; run it first")
+        return self.engine.spark.table(self.name)
+
+    def other(self, fqn: str) -> DataFrame | None:
+        return self.engine.spark.table(table_name(fqn)) if self.engine.exists(fqn) else None
+
+    def sample(self, limit: int) -> list[Sequence[str | None]]:
+        rows = self.stored()
+        names = {name.lower() for name in rows.columns}
+        order = [
+            quote(name) for name in map(folded, (*self.table.business_key, "_valid_from")) if name in names
+        ]
+        first = (rows.orderBy(*order) if order else rows).limit(limit)
+        texts = first.selectExpr(*(f"CAST({quote(name)} AS string)" for name in rows.columns))
+        return [rows.columns, *self.engine.collect(texts)]
+
+    def holds_run(self, execution_id: int) -> bool:
+        schema = self.schema()
+        return schema is not None and "_execution_id" in schema.names and self.has_rows(of_run(execution_id))
+
+    def delete_run(self, execution_id: int) -> None:
+        if self.holds_run(execution_id):
+            self.engine.check_write(self.table.fqn, None)
+            self.execute(f"DELETE FROM {self.name} WHERE {of_run(execution_id)}")
+
+    def overwrite(self, rows: DataFrame) -> None:
+        self._save(rows, self.table.partition_by, overwriteSchema="true")
+
+    def rewrite(self, rows: DataFrame) -> None:
+        """The same rows in other types."""
+        self._save(rows, self.detail.partition_by, overwriteSchema="true")
+
+    def replace_run(self, rows: DataFrame, execution_id: int) -> None:
+        """An append. A plain one would not conflict with an earlier attempt's commit that lands late."""
+        self._save(rows, self.table.partition_by, replaceWhere=of_run(execution_id))
+
+    def merge(self, clauses: str) -> int:
+        self.before_commit()
+        return self.engine.merge(self.table.fqn, f"MERGE INTO {self.name} AS t {clauses}")
+
+    def execute(self, statement: str) -> None:
+        self.before_commit()
+        self.engine.execute(self.table.fqn, statement)
+
+    def add_columns(self, columns: Sequence[NewColumn]) -> None:
+        self.before_commit()
+        self.engine.add_columns(self.table.fqn, columns)
+
+    def set_description(self, text: str) -> None:
+        self.before_commit()
+        self.engine.set_description(self.table.fqn, text)
+
+    def set_property(self, key: str, value: str) -> None:
+        self.execute(f"ALTER TABLE {self.name} SET TBLPROPERTIES ({literal(key)} = {literal(value)})")
+
+    def _save(self, rows: DataFrame, partition_by: Sequence[str], **options: str) -> None:
+        if self.table.strategy == "append" and len(rows.columns) > _INDEXED_COLUMNS and self.schema() is None:
+            # Without statistics on _execution_id, each append would read the whole table.
+            options["delta.dataSkippingNumIndexedCols"] = "-1"
+        # A user's session may be set to keep the partitions that a batch lacks.
+        options["partitionOverwriteMode"] = "static"
+        names = {name.lower(): name for name in rows.columns}
+        self.before_commit()
+        self.engine.save(rows, self.table.fqn, options, [names[folded(name)] for name in partition_by])
+
+
+def of_run(execution_id: int) -> str:
+    return f"_execution_id = {bigint(execution_id)}"

@@ -1,0 +1,1 @@
+"""The ways of reaching Spark: classic, Spark Connect and Sail."""

@@ -1,0 +1,102 @@
+"""The few things that differ between the ways of reaching Spark.
+
+Every action and every commit goes through an `Engine`, so that tests can fail each in turn.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import IO, Any, NamedTuple, Protocol
+
+from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql.types import DataType
+
+from pipetree.storage.files import Files
+
+
+@dataclass(frozen=True)
+class Detail:
+    """What a table's schema does not show."""
+
+    properties: Mapping[str, str]
+    partition_by: Sequence[str]
+    description: str | None
+    has_identity: bool
+    column_metadata: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Only from an engine whose schemas leave it out."""
+
+
+class NewColumn(NamedTuple):
+    name: str
+    kind: DataType
+    after: str
+
+
+class Engine(Protocol):
+    @property
+    def spark(self) -> SparkSession: ...
+
+    @property
+    def warehouse(self) -> str | None:
+        """None where the session's catalog knows where tables are."""
+
+    @property
+    def is_cold(self) -> bool:
+        """Whether its JVM has only just started, so that the first use of anything is slow."""
+
+    def files(self, path: str) -> Files: ...
+
+    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
+        """Whether this process should parse these text files, and hand the engine a temporary file."""
+
+    def open(self, path: str) -> IO[bytes]:
+        """A file of which `reads_from_here` holds."""
+
+    def readable(self, path: str) -> str:
+        """What the engine's readers must be given for exactly this file."""
+
+    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame: ...
+
+    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame: ...
+
+    def exists(self, fqn: str) -> bool:
+        """Whether the table is stored. If so, the session can now read it by name."""
+
+    def register_for(self, text: str, *, any_table: bool = False) -> None:
+        """Makes readable the stored tables that this logic could name."""
+
+    def pin(self, frame: DataFrame) -> DataFrame:
+        """A frame whose rows are computed once, however often it is read."""
+
+    def collect(self, frame: DataFrame) -> list[Row]:
+        """For figures and samples only; never for a batch."""
+
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
+        """Refuses a table, or a batch with these partition columns, that the engine would damage."""
+
+    def save(
+        self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
+    ) -> None:
+        """One Delta commit by `DataFrameWriter`'s overwrite, which creates the table if need be."""
+
+    def execute(self, fqn: str, statement: str) -> None:
+        """One Delta commit by a statement that returns nothing of use."""
+
+    def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None: ...
+
+    def set_description(self, fqn: str, text: str) -> None: ...
+
+    def detail(self, fqn: str) -> Detail: ...
+
+    def version(self, fqn: str) -> int: ...
+
+    def merge(self, fqn: str, statement: str) -> int:
+        """Runs a MERGE, and gives the rows inserted, updated or deleted."""
+
+    def working_on(self, fqn: str) -> AbstractContextManager[None]:
+        """Surrounds all that one worker thread does for a table."""
+
+    def cancel(self, fqn: str) -> None:
+        """Ends the jobs of that work, from another thread."""
+
+    def stop(self) -> None: ...

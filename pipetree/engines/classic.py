@@ -1,0 +1,69 @@
+"""The engine for a Spark session in a JVM that this process reaches through Py4J."""
+
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any
+
+from pyspark.sql import DataFrame
+
+from pipetree.config.pipeline import is_url
+from pipetree.engines.common import CommonEngine
+from pipetree.engines.jvm.settings import is_local
+from pipetree.engines.remote_files import HadoopFiles
+from pipetree.storage.files import Files, LocalFiles
+
+_WORTH_WORKERS = 32_000_000
+"""Bytes of text from which parsing on all cores makes up for starting Python workers."""
+
+
+class ClassicEngine(CommonEngine):
+    def files(self, path: str) -> Files:
+        return LocalFiles() if self._is_local(path) else HadoopFiles(self.spark)
+
+    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
+        return (
+            is_local(str(self.spark.sparkContext.master)) and self._is_local(path) and size() < _WORTH_WORKERS
+        )
+
+    def pin(self, frame: DataFrame) -> DataFrame:
+        # Lazily: the aggregate that always follows computes it, which saves a job.
+        return frame.localCheckpoint(eager=False)
+
+    @contextmanager
+    def working_on(self, fqn: str) -> Iterator[None]:
+        # A new thread has no active session, and logic files and their libraries look for one.
+        jvm: Any = self.spark._jvm
+        jvm.SparkSession.setActiveSession(self.spark._jsparkSession)
+        context, group = self.spark.sparkContext, f"pipetree-{uuid.uuid4().hex}"
+        # They belong to the calling thread, which may be the user's own.
+        ours = {
+            "spark.jobGroup.id": group,
+            "spark.job.description": fqn,
+            "spark.job.interruptOnCancel": "true",
+        }
+        before: dict[str, Any] = {key: context.getLocalProperty(key) for key in ours}
+        for key, value in ours.items():
+            context.setLocalProperty(key, value)
+        self._work[fqn] = group
+        try:
+            yield
+        finally:
+            # If the JVM is gone, the error that says so must not be replaced by this one.
+            with suppress(Exception):
+                for key, value in before.items():
+                    context.setLocalProperty(key, value)
+
+    def cancel(self, fqn: str) -> None:
+        if group := self._work.get(fqn):
+            context: Any = self.spark.sparkContext._jsc
+            context.sc().cancelJobGroupAndFutureJobs(group)
+
+    def _is_local(self, path: str) -> bool:
+        return not is_url(path) and self._paths_are_local
+
+    @cached_property
+    def _paths_are_local(self) -> bool:
+        settings = self.spark._jsparkSession.sessionState().newHadoopConf()
+        return str(settings.get("fs.defaultFS")).startswith("file:")

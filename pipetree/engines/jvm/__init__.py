@@ -1,0 +1,1 @@
+"""Starts a JVM with Spark and Delta."""

@@ -1,0 +1,186 @@
+"""The settings of a session that pipetree starts. `engine.conf` overrides each."""
+
+import math
+import os
+import re
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from itertools import accumulate
+from pathlib import Path
+
+import pyspark
+from pyspark.find_spark_home import _find_spark_home
+
+from pipetree.config.pipeline import Pipeline, is_url
+from pipetree.config.secrets import reveal_all
+from pipetree.config.systems import FileSystem, StreamSystem
+from pipetree.engines.drivers import driver_packages
+from pipetree.errors import Code, PipetreeError
+from pipetree.platforms import Platform
+
+SMALL_BYTES = 16_000_000
+MEDIUM_BYTES = 200_000_000
+
+DELTA = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+_STORAGE = {"s3a": "hadoop-aws", "abfs": "hadoop-azure", "abfss": "hadoop-azure"}
+_LISTS = {"spark.jars.packages": ",", "spark.sql.extensions": ",", "spark.driver.extraJavaOptions": " "}
+_LOCAL = {
+    "spark.driver.memory": "4g",
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+}
+_TUNED = {
+    # The defaults, 200 and 50, are made for a cluster.
+    "spark.sql.shuffle.partitions": str(os.cpu_count() or 1),
+    "spark.databricks.delta.snapshotPartitions": "1",
+    # Plans are printed for a UI that is off.
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.artifact.isolation.enabled": "false",
+}
+# On little data, compiling and adapting cost more than they save.
+_SMALL = {
+    "spark.sql.codegen.wholeStage": "false",
+    "spark.sql.codegen.factoryMode": "NO_CODEGEN",
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.constraintPropagation.enabled": "false",
+    "spark.sql.shuffle.partitions": "1",
+    "spark.sql.autoBroadcastJoinThreshold": "-1",
+    "spark.sql.maxSinglePartitionBytes": "1000p",
+    "spark.broadcast.compress": "false",
+    "spark.shuffle.compress": "false",
+    "spark.rdd.compress": "false",
+}
+_JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:InitialRAMPercentage=15"
+if sys.platform == "linux":
+    # Hadoop starts a chmod for each local file that it writes, and a fresh heap costs a fault for each page.
+    _JVM += " -Djdk.lang.Process.launchMechanism=VFORK -XX:+UseTransparentHugePages"
+# In a short run, the optimising compiler takes more of the cores than it gives back.
+_QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m"
+# Verifying Spark's and Delta's classes anew at each start is about a twelfth of a small run.
+_TRUSTING_JVM = "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+_MAY_BE_LARGE = re.compile(
+    r"\b(range|sequence)\s*\(|\.read\b(?!\.table)|\.`[^`]*/|cross\s*join", re.IGNORECASE
+)
+
+
+def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
+    engine = pipeline.engine
+    own: dict[str, str] = reveal_all(engine.conf, platform)
+    master = own.get("spark.master") or engine.master or "local[*]"
+    packages = [
+        _delta_package(),
+        *driver_packages(pipeline, platform),
+        *_storage_packages(pipeline),
+        *engine.packages,
+    ]
+    ours = {
+        "spark.master": master,
+        "spark.app.name": "pipetree",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.warehouse.dir": pipeline.warehouse,
+        "spark.jars.packages": ",".join(dict.fromkeys(packages)),
+        **DELTA,
+    }
+    ours |= _LOCAL if is_local(master) else {}
+    if is_tuned(pipeline, master):
+        ours |= _tuning(pipeline, own)
+    joined = {
+        key: mark.join([ours[key], own[key]])
+        for key, mark in _LISTS.items()
+        if key in ours and own.get(key, "") not in ("", ours[key])
+    }
+    return ours | own | joined
+
+
+def is_local(master: str) -> bool:
+    return master.partition("[")[0] == "local"
+
+
+def is_tuned(pipeline: Pipeline, master: str) -> bool:
+    return is_local(master) and pipeline.engine.tuning != "none"
+
+
+def spark_jars() -> list[Path]:
+    return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
+
+
+def _tuning(pipeline: Pipeline, own: dict[str, str]) -> dict[str, str]:
+    engine = pipeline.engine
+    size = _size(pipeline) if engine.tuning == "auto" else 0 if engine.tuning == "small" else math.inf
+    # A JVM refuses two collectors.
+    has_collector = "GC" in own.get("spark.driver.extraJavaOptions", "") + os.environ.get(
+        "JAVA_TOOL_OPTIONS", ""
+    )
+    has_jars = engine.packages or any(
+        key.startswith(("spark.jars", "spark.driver.extraClassPath")) for key in own
+    )
+    options = [
+        _JVM * (not has_collector),
+        _QUICK_JVM * (size < MEDIUM_BYTES),
+        _TRUSTING_JVM * (size < SMALL_BYTES and not has_jars),
+    ]
+    return (
+        _TUNED | (_SMALL if size < SMALL_BYTES else {}) | {"spark.driver.extraJavaOptions": " ".join(options)}
+    )
+
+
+def _size(pipeline: Pipeline) -> float:
+    """The bytes that are read or stored; infinite unless all are local files, and under MEDIUM_BYTES."""
+    paths = [pipeline.warehouse]
+    for source in filter(None, (table.source for table in pipeline.tables.values())):
+        system = pipeline.systems[source.system]
+        if not isinstance(system, FileSystem | StreamSystem) or not isinstance(system.path, str):
+            return math.inf
+        paths.append(
+            pipeline.locate(re.split(r"[^/]*[*?\[{]", system.path.replace("{object}", source.object))[0])
+        )
+    if any(map(is_url, paths)) or any(_MAY_BE_LARGE.search(logic.text) for logic in pipeline.logic.values()):
+        return math.inf
+    total = 0
+    try:
+        for total in accumulate(size for path in set(paths) for size in _sizes(path)):
+            if total >= MEDIUM_BYTES:
+                return math.inf
+    except OSError:
+        return math.inf
+    return total
+
+
+def _sizes(path: str) -> Iterator[int]:
+    if os.path.isdir(path):
+        for name in os.listdir(path):
+            if not name.startswith((".", "_")):
+                yield from _sizes(os.path.join(path, name))
+    elif os.path.exists(path):
+        yield os.path.getsize(path)
+
+
+def _storage_packages(pipeline: Pipeline) -> list[str]:
+    paths = [pipeline.warehouse, *(str(getattr(system, "path", "")) for system in pipeline.systems.values())]
+    modules = {_STORAGE[scheme] for path in paths if (scheme := path.partition("://")[0]) in _STORAGE}
+    # They must be of the very Hadoop that Spark ships.
+    versions = [
+        jar.stem.rpartition("-")[2] for jar in spark_jars() if jar.name.startswith("hadoop-client-api-")
+    ]
+    return [f"org.apache.hadoop:{module}:{version}" for version in versions for module in sorted(modules)]
+
+
+def _delta_package() -> str:
+    try:
+        version = metadata.version("delta-spark")
+    except metadata.PackageNotFoundError:
+        remedy = (
+            "pip install 'pipetree[spark]', with Java 17 or 21; or, "
+            "without Java, 'pipetree[sail]' and --engine sail"
+        )
+        raise PipetreeError(
+            Code.ENGINE_NOT_INSTALLED, f"Delta Lake for Spark is not installed: {remedy}"
+        ) from None
+    # From Delta 4.1 there is one build for each minor version of Spark.
+    spark = "" if version.startswith("4.0.") else "_" + ".".join(pyspark.__version__.split(".")[:2])
+    return f"io.delta:delta-spark{spark}_2.13:{version}"

@@ -1,0 +1,180 @@
+"""The engine for Sail. What it lacks is done through delta-rs; what it would get wrong is avoided or refused."""
+
+import json
+import os
+import re
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pyspark.errors import PySparkException
+from pyspark.sql import DataFrame, functions
+
+from pipetree.config.pipeline import is_url
+from pipetree.engines.base import Detail, NewColumn
+from pipetree.engines.sail_reading import USE_SPARK, SailReader
+from pipetree.engines.sql import literal, null, quote, table_name
+from pipetree.errors import Code, PipetreeError, Throttled
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+_PLAIN_VALUE = "^[A-Za-z0-9_.-]+$"
+
+
+class SailEngine(SailReader):
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
+        table, values = self._delta(fqn) if self.exists(fqn) else None, []
+        if table:
+            detail = _detail(table)
+            if detail.has_identity or detail.properties.get("delta.enableChangeDataFeed") == "true":
+                feature = "an identity column" if detail.has_identity else "a change data feed"
+                raise PipetreeError(
+                    Code.NOT_SUPPORTED, f"Sail cannot write a table with {feature}. {USE_SPARK}"
+                )
+            values = (
+                [value for each in table.partitions() for value in each.values()]
+                if detail.partition_by
+                else []
+            )
+        for name in partitions.columns if partitions else ():
+            assert partitions
+            texts = partitions.selectExpr(f"CAST({quote(name)} AS string) AS value")
+            values += [
+                row.value for row in texts.where(f"value NOT RLIKE '{_PLAIN_VALUE}'").limit(1).collect()
+            ]
+        for value in values:
+            if value and not re.match(_PLAIN_VALUE, value):
+                message = (
+                    f"Sail damages a table with a partition value that needs escaping, such as {value!r}"
+                )
+                raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
+
+    def save(
+        self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
+    ) -> None:
+        exists, options = self.exists(fqn), dict(options)
+        mode = "overwrite" if exists else "error"
+        if not (exists and "replaceWhere" in options):
+            options.pop("replaceWhere", None)
+            frame = _nullable(frame)
+        else:
+            stored = self.spark.table(table_name(fqn))
+            frame = frame.selectExpr(*map(quote, stored.columns))
+            # Its replaceWhere fails on a table with an array.
+            if "array<" in stored.schema.simpleString():
+                mode, replaced = "append", options.pop("replaceWhere")
+                if stored.where(replaced).limit(1).collect():
+                    return self._replace_by_merge(frame, fqn, replaced)
+        writer = frame.write.format("delta").mode(mode).options(**options)
+        with _conflicts():
+            (writer.partitionBy(*partition_by) if partition_by else writer).save(self._path(fqn))
+        self.exists(fqn)
+
+    def register_for(self, text: str, *, any_table: bool = False) -> None:
+        """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
+        super().register_for(text, any_table=any_table)
+        for schema, name in set(re.findall(r"(?=\b(\w+)`?\.`?(\w+))", text, re.ASCII)):
+            if (fqn := f"{schema}.{name}").lower() in self._registered and not fqn.islower():
+                self._run(f"CREATE DATABASE IF NOT EXISTS {quote(schema)}")
+                location = literal(self._path(fqn))
+                self._run(
+                    f"CREATE TABLE IF NOT EXISTS {quote(schema)}.{quote(name)} USING delta LOCATION {location}"
+                )
+
+    def execute(self, fqn: str, statement: str) -> None:
+        with _conflicts():
+            super().execute(fqn, statement)
+
+    def merge(self, fqn: str, statement: str) -> int:
+        """Sail's own count includes the rows that it only copied."""
+        before = self.version(fqn)
+        with _conflicts():
+            self._run(statement)
+        if (version := self.version(fqn)) == before:
+            return 0
+        path = f"{self._path(fqn)}/_delta_log/{version:020d}.json"
+        actions = map(json.loads, self.files(path).read(path).strip().split("\n"))
+        metrics = next(each["commitInfo"] for each in actions if "commitInfo" in each)["operationMetrics"]
+        return sum(int(metrics.get(f"numTargetRows{kind}", 0)) for kind in ("Inserted", "Updated", "Deleted"))
+
+    def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None:
+        from deltalake import Field
+
+        fields = [
+            {"name": each.name, "type": each.kind.jsonValue(), "nullable": True, "metadata": {}}
+            for each in columns
+        ]
+        nullable = re.sub(
+            r'("(?:nullable|containsNull|valueContainsNull)": )false', r"\1true", json.dumps(fields)
+        )
+        self._delta(fqn).alter.add_columns(
+            [Field.from_json(json.dumps(each)) for each in json.loads(nullable)]
+        )
+
+    def set_description(self, fqn: str, text: str) -> None:
+        self._delta(fqn).alter.set_table_description(text)
+
+    def detail(self, fqn: str) -> Detail:
+        return _detail(self._delta(fqn))
+
+    def version(self, fqn: str) -> int:
+        log = f"{self._path(fqn)}/_delta_log"
+        names = self.files(log).children(log)
+        return max(int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name))
+
+    def _delta(self, fqn: str) -> "DeltaTable":
+        from deltalake import DeltaTable
+
+        return DeltaTable(self._path(fqn))
+
+    def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str) -> None:
+        frame.createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
+        clauses = f"WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE AND t.{condition} THEN DELETE"
+        self.execute(fqn, f"MERGE INTO {table_name(fqn)} t USING {view} s ON false {clauses}")
+        self.spark.catalog.dropTempView(view)
+
+    def _path(self, fqn: str) -> str:
+        return super()._path(fqn).replace(str(self.warehouse), self._plain_warehouse, 1)
+
+    @cached_property
+    def _plain_warehouse(self) -> str:
+        assert self.warehouse
+        if not is_url(self.warehouse):
+            os.makedirs(self.warehouse, exist_ok=True)
+        return self.readable(self.warehouse)
+
+
+def _nullable(frame: DataFrame) -> DataFrame:
+    """Or a literal's column would be stored as NOT NULL. Only a union makes Sail forget that."""
+    schema = frame.schema
+    nothing = frame.sparkSession.sql(
+        f"SELECT {', '.join(f'{null(each.dataType)} AS {quote(each.name)}' for each in schema)} FROM range(0)"
+    )
+    columns = (
+        functions.col(quote(each.name)).alias(each.name, metadata=each.metadata or None) for each in schema
+    )
+    return frame.union(nothing).select(*columns)
+
+
+def _detail(table: "DeltaTable") -> Detail:
+    metadata, fields = table.metadata(), json.loads(table.schema().to_json())["fields"]
+    has_identity = any("delta.identity.start" in each["metadata"] for each in fields)
+    # Sail shows no column metadata that Spark wrote.
+    by_column = {each["name"]: each["metadata"] for each in fields}
+    return Detail(
+        metadata.configuration, metadata.partition_columns, metadata.description, has_identity, by_column
+    )
+
+
+@contextmanager
+def _conflicts() -> Iterator[None]:
+    try:
+        yield
+    except PySparkException as error:
+        # Sail's errors have no classes to go by.
+        if re.fullmatch(r"(?:\w+ error: )*Failed to commit transaction: \d+", str(error).strip()):
+            raise Throttled("another commit reached the table first") from error
+        raise

@@ -1,0 +1,1 @@
+"""The checks that a batch's rows must pass."""

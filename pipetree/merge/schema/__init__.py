@@ -1,0 +1,1 @@
+"""A batch's columns against the table's."""

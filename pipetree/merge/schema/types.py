@@ -1,0 +1,153 @@
+"""Which type holds every value of another, and how a value gets from one to the other."""
+
+from collections.abc import Callable
+
+from pyspark.sql.types import (
+    ArrayType,
+    ByteType,
+    DataType,
+    DateType,
+    DecimalType,
+    DoubleType,
+    FloatType,
+    IntegerType,
+    LongType,
+    MapType,
+    NullType,
+    NumericType,
+    ShortType,
+    StringType,
+    StructField,
+    StructType,
+)
+
+from pipetree.delta.names import storable_name
+from pipetree.engines.sql import comparable, ddl, literal, null, quote
+
+_INTEGER_DIGITS: dict[DataType, int] = {ByteType(): 3, ShortType(): 5, IntegerType(): 10, LongType(): 19}
+# Whole numbers of up to this many digits are exact.
+_FLOAT_DIGITS: dict[DataType, int] = {FloatType(): 7, DoubleType(): 15}
+_MAX_PRECISION = 38
+
+
+def with_storable_names(kind: DataType) -> DataType:
+    return _rebuilt(kind, storable_name, lambda leaf: leaf)
+
+
+def without_void(kind: DataType) -> DataType:
+    """Delta cannot store the type of a bare NULL."""
+    return _rebuilt(kind, str, lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
+
+
+def as_text(kind: DataType) -> DataType:
+    return _rebuilt(kind, str, lambda leaf: StringType())
+
+
+def _rebuilt(kind: DataType, name: Callable[[str], str], leaf: Callable[[DataType], DataType]) -> DataType:
+    if isinstance(kind, StructType):
+        return StructType(
+            [StructField(name(each.name), _rebuilt(each.dataType, name, leaf)) for each in kind]
+        )
+    if isinstance(kind, ArrayType):
+        return ArrayType(_rebuilt(kind.elementType, name, leaf))
+    if isinstance(kind, MapType):
+        return MapType(_rebuilt(kind.keyType, name, leaf), _rebuilt(kind.valueType, name, leaf))
+    return leaf(kind)
+
+
+def alike(stored: DataType, given: DataType) -> bool:
+    """Nullability, letter case and the order of fields are no difference, and a bare NULL has any type."""
+    if isinstance(stored, StructType) and isinstance(given, StructType):
+        ours, theirs = _fields(stored), _fields(given)
+        return ours.keys() == theirs.keys() and all(
+            alike(field.dataType, theirs[name].dataType) for name, field in ours.items()
+        )
+    if isinstance(stored, ArrayType) and isinstance(given, ArrayType):
+        return alike(stored.elementType, given.elementType)
+    if isinstance(stored, MapType) and isinstance(given, MapType):
+        return alike(stored.keyType, given.keyType) and alike(stored.valueType, given.valueType)
+    return stored == given or isinstance(given, NullType)
+
+
+def wider(stored: DataType, given: DataType) -> DataType | None:
+    """The type that holds every value of both, if there is one."""
+    if isinstance(stored, StructType) and isinstance(given, StructType):
+        fields = _fields(stored)
+        for name, field in _fields(given).items():
+            known = fields.get(name)
+            kind = wider(known.dataType, field.dataType) if known else without_void(field.dataType)
+            if kind is None:
+                return None
+            fields[name] = StructField((known or field).name, kind)
+        return StructType(list(fields.values()))
+    if isinstance(stored, ArrayType) and isinstance(given, ArrayType):
+        element = wider(stored.elementType, given.elementType)
+        return None if element is None else ArrayType(element)
+    if isinstance(stored, MapType) and isinstance(given, MapType):
+        key, value = wider(stored.keyType, given.keyType), wider(stored.valueType, given.valueType)
+        return None if key is None or value is None else MapType(key, value)
+    if isinstance(stored, DecimalType) and isinstance(given, DecimalType):
+        scale = max(stored.scale, given.scale)
+        precision = scale + max(stored.precision - stored.scale, given.precision - given.scale)
+        return DecimalType(precision, scale) if precision <= _MAX_PRECISION else None
+    if alike(stored, given) or _holds(stored, given):
+        return stored
+    return given if _holds(given, stored) else None
+
+
+def _holds(wide: DataType, narrow: DataType) -> bool:
+    if isinstance(narrow, DecimalType):
+        return narrow.scale == 0 and narrow.precision < _INTEGER_DIGITS.get(wide, 0)
+    if narrow not in _INTEGER_DIGITS:
+        return (wide, narrow) == (DoubleType(), FloatType())
+    room = wide.precision - wide.scale if isinstance(wide, DecimalType) else 0
+    return _INTEGER_DIGITS[narrow] <= (_INTEGER_DIGITS | _FLOAT_DIGITS).get(wide, room)
+
+
+def convert(value: str, source: DataType, target: DataType, depth: int = 0) -> str:
+    """Fields go by name, where Spark's own cast goes by position. What cannot be cast becomes NULL."""
+    if ddl(source) == ddl(target):
+        return value
+    item = f"item{depth}"
+    if isinstance(source, StructType) and isinstance(target, StructType):
+        given = _fields(source)
+        fields = (
+            f"{literal(field.name)}, "
+            + (
+                convert(f"{value}.{quote(field.name)}", given[name].dataType, field.dataType, depth + 1)
+                if name in given
+                else null(field.dataType)
+            )
+            for name, field in _fields(target).items()
+        )
+        return f"IF({value} IS NULL, NULL, named_struct({', '.join(fields)}))"
+    if isinstance(source, ArrayType) and isinstance(target, ArrayType):
+        return f"transform({value}, {item} -> {convert(item, source.elementType, target.elementType, depth + 1)})"
+    if isinstance(source, MapType) and isinstance(target, MapType):
+        keys = convert(f"map_keys({value})", ArrayType(source.keyType), ArrayType(target.keyType), depth)
+        values = convert(
+            f"map_values({value})", ArrayType(source.valueType), ArrayType(target.valueType), depth
+        )
+        return f"map_from_arrays({keys}, {values})"
+    return f"try_cast({value} AS {ddl(target)})"
+
+
+def fits(value: str, source: DataType, target: DataType) -> str:
+    """A condition: `value` means the same once it is converted."""
+    stored = convert(value, source, target)
+    unchanged = f"{comparable(convert(stored, target, source), source)} <=> {comparable(value, source)}"
+    if not isinstance(source, StringType) or isinstance(target, StringType):
+        return f"({unchanged})"
+    if isinstance(target, NumericType):
+        # 1.5 and 1.50 are one number, but 007 is not 7.
+        exact = "decimal(38, 18)"
+        same = f"try_cast({value} AS {exact}) = try_cast({stored} AS {exact}) AND {value} NOT RLIKE '^[-+]?0[0-9]'"
+    elif isinstance(target, DateType):
+        same = f"try_cast({value} AS timestamp_ntz) = CAST({stored} AS timestamp_ntz)"
+    else:
+        same = f"{stored} IS NOT NULL"
+    return f"({unchanged} OR coalesce({same}, false))"
+
+
+def _fields(kind: StructType) -> dict[str, StructField]:
+    return {field.name.lower(): field for field in kind}
