@@ -36,7 +36,7 @@ soak: soak-simulator soak-merging soak-kills soak-spark-4.0
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
-	$(BIN)/python -m tests.soak.scenarios arrivals 100000 $(SEED)
+	$(BIN)/python -m tests.soak.scenarios nights $(SCENARIOS) $(SEED)
 
 soak-merging: $(INSTALLED) java
 	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py --engines=spark

@@ -1,47 +1,52 @@
-"""Tables as commit logs, with Delta's rule for conflicts, and the five points at which a call can fail."""
+"""Delta's rule for conflicts, and the five points at which a call can fail."""
 
 import itertools
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property, partial
+from typing import NamedTuple
 
 from pipetree.executor.run import Run
 from pipetree_fakes.faults import Fault
 from pipetree_fakes.history import Call, Rows, RunRecord
 from pipetree_fakes.java import java_error
 from pipetree_fakes.runtime import VirtualRuntime
+from pipetree_fakes.table import FakeTable, State
 
-Change = Callable[[Rows], Rows | None]
-"""From a table's rows to its next ones, or to None when there is nothing to commit."""
+
+class Transaction(NamedTuple):
+    table: FakeTable
+    step: str
+    """One of `faults.STEPS`."""
+    change: Callable[[State], State | None]
+    """It gives None when there is nothing to commit."""
+    label: str | None = None
+    discards: bool = False
+    blind: bool = False
+    """It has read nothing, as a plain append has, and so conflicts with nothing."""
 
 
 class FakeEngine:
     def __init__(self, faults: Iterable[Fault], seed: int, crash_at: int | None) -> None:
         self.runtime = VirtualRuntime(crash_at, self._lose_calls_in_flight)
-        self.logs: defaultdict[str, list[Rows]] = defaultdict(list)
-        """Each table's rows after each of its commits."""
         self.runs: list[RunRecord] = []
         self.faults: dict[tuple[str, str, int], Fault] = {}
         for fault in faults:
             for attempt in fault.attempts:
                 if self.faults.setdefault((fault.table, fault.on, attempt), fault) is not fault:
                     raise ValueError(f"two faults are set on {fault.on} {attempt} of {fault.table}")
+        self.short_wait = 0.0
+        """The time of all but the commit of the rows: another commit, a listing, or a record's write."""
+        self.reached: Counter[str] = Counter()
+        """How often each rare thing has happened."""
         self._seed = seed
         self._counts: Counter[tuple[str, str]] = Counter()
         self._ticks = itertools.count()
         self._in_flight: dict[Call, tuple[float, Callable[[], bool]]] = {}
 
-    def start_run(self, run: Run, can_delete: bool) -> None:
-        before = {table: self.rows(table) for table in self.logs}
+    def start_run(self, run: Run, can_delete: bool, before: dict[str, Rows]) -> None:
         self.runs.append(RunRecord(run, run.runtime.now(), run.runtime is self.runtime, can_delete, before))
-
-    def preload(self, table: str, rows: Rows) -> None:
-        self.logs[table].append(rows)
-
-    def rows(self, table: str) -> Rows:
-        log = self.logs[table]
-        return log[-1] if log else ()
 
     def begin(self, table: str, operation: str, execution_id: int) -> Call:
         record = self.runs[-1]
@@ -56,16 +61,18 @@ class FakeEngine:
     def end(self, call: Call, error: BaseException | None = None) -> None:
         call.ended, call.last_tick, call.error = self.runs[-1].run.runtime.now(), next(self._ticks), error
 
-    def transact(self, call: Call, seconds: float, change: Change, *, blind: bool = False) -> None:
-        """Reads a snapshot, takes `seconds`, and commits, unless another commit came in between.
-
-        A `blind` transaction has read nothing, as a plain append has, and so conflicts with nothing.
-        """
-        fault = call.fault
-        if fault and fault.at == "before":
-            self.sleep(seconds / 10)
-            raise fault.error
-        commit = partial(self._commit, call, None if blind else len(self.logs[call.table]), change)
+    def transact(self, call: Call, seconds: float, transaction: Transaction) -> None:
+        """Reads a snapshot, takes its time, and commits, unless another commit came in between."""
+        table, step, fault = transaction.table, transaction.step, call.fault
+        if step != "rows":
+            seconds, fault = self.short_wait, fault if fault and fault.step == step else None
+        if fault:
+            self.reached[f"the {step} commit fails {fault.at}"] += 1
+            if fault.at == "before":
+                self.sleep(seconds / 10)
+                raise fault.error
+        call.discards |= transaction.discards
+        commit = partial(self._commit, call, transaction, (table.table_id, len(table.states)))
         self._in_flight[call] = (seconds, commit)
         try:
             self.sleep(seconds)
@@ -94,15 +101,17 @@ class FakeEngine:
         elif self.runs and self.runs[-1].in_virtual_time:
             self.runtime.step()
 
-    def _commit(self, call: Call, snapshot: int | None, change: Change) -> bool:
-        log, now = self.logs[call.table], self.runtime.now()
-        if snapshot is not None and snapshot != len(log):
+    def _commit(self, call: Call, transaction: Transaction, snapshot: tuple[str, int]) -> bool:
+        table, now = transaction.table, self.runtime.now()
+        if snapshot != (table.table_id, len(table.states)) and not transaction.blind:
             call.rejected = now
             return False
-        rows = change(self.rows(call.table))
-        if rows is not None:
-            log.append(rows)
-            call.committed = now
+        if (state := transaction.change(table.state)) is not None:
+            table.commit(state, now, transaction.label)
+            if transaction.step == "rows":
+                call.committed = now
+            else:
+                call.earlier_commits += ((now, transaction.step),)
         return True
 
     def lateness(self, seconds: float) -> float:

@@ -54,6 +54,10 @@ class Evidence:
     def strategy(self, table: str) -> str:
         return self.run.project.pipeline.tables[table].strategy
 
+    def is_incremental(self, table: str) -> bool:
+        pipeline = self.run.project.pipeline
+        return pipeline.is_incremental(pipeline.tables[table])
+
     def is_transient(self, error: BaseException | None) -> bool:
         if isinstance(error, Throttled | TimeoutError | ConnectionError):
             return True

@@ -15,6 +15,7 @@ class Row(NamedTuple):
 
 
 Rows = tuple[Row, ...]
+Numbers = tuple[int, ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -33,6 +34,11 @@ class Call:
     error: BaseException | None = None
     """As the executor got it: translated."""
     committed: float | None = None
+    """When its rows were."""
+    earlier_commits: tuple[tuple[float, str], ...] = ()
+    """The time and the step of each."""
+    discards: bool = False
+    """It set out to replace stored rows, as `--init` does."""
     rejected: float | None = None
     """When its commit lost to another."""
     found: bool = False

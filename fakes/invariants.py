@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from pipetree_fakes.evidence import Evidence
+from pipetree_fakes.history import Row
 
 Witnesses = Iterator[str]
 # Seconds since the epoch are exact to about a microsecond.
@@ -125,7 +126,10 @@ def exact_rows(seen: Evidence) -> Witnesses:
     ]
     for table in (*succeeded, *seen.kept):
         stored, wanted = seen.rows[table], seen.batches[table]
-        if seen.strategy(table) in ("append", "scd2") and not seen.run.init:
+        if seen.is_incremental(table):
+            # A pending batch is stored under the id of the run that began it.
+            stored = tuple([Row(seen.run.execution_id, row.number) for row in stored])
+        elif seen.strategy(table) in ("append", "scd2") and not seen.run.init:
             # An earlier run's late commit may have added rows of its own, but none may be there twice.
             before = seen.record.rows_before.get(table, ())
             wanted = tuple(

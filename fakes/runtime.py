@@ -67,6 +67,7 @@ class VirtualRuntime:
         self._idle_waits = 0
         self.interruption: str | None = None
         self._woken = False
+        self._processes = 0
 
     def interrupt(self, signal: str) -> None:
         self.interruption, self._woken = signal, True
@@ -77,10 +78,12 @@ class VirtualRuntime:
     def submit(self, work: Callable[[], Outcome]) -> None:
         def run() -> None:
             outcome = work()
-            self._finished.append(outcome)
+            # An attempt that its run gave up may return during the next.
+            if process == self._processes:
+                self._finished.append(outcome)
             del self._workers[worker]
 
-        worker = _pool.worker_for(run)
+        worker, process = _pool.worker_for(run), self._processes
         self._workers[worker] = None
         self.later(0, worker.switch)
 
@@ -131,6 +134,8 @@ class VirtualRuntime:
         self._crash_at = None if steps is None else self.steps + steps
 
     def new_process(self) -> None:
+        self._processes += 1
+        self._finished.clear()
         self.crashed, self.interruption = False, None
         # Two runs never start in the same millisecond.
         self.pass_time(1)

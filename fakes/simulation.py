@@ -15,7 +15,7 @@ from pipetree.executor.results import Status
 from pipetree.executor.starting import NewRun, Resumption
 from pipetree.graph.project import Project
 from pipetree_fakes.adapter import FakeAdapter
-from pipetree_fakes.faults import Fault
+from pipetree_fakes.faults import STEPS, Fault
 from pipetree_fakes.invariants import Violation
 from pipetree_fakes.kinds import KINDS, error_of
 from pipetree_fakes.trial import Trial, trial
@@ -55,7 +55,7 @@ class Simulation:
             fault for fqn in self._ordered if draw.random() < self.rate for fault in self._faults(draw, fqn)
         ]
         crashes = "crash" in self.kinds and draw.random() < self.rate
-        crash_at = draw.randrange(3 * len(self.tables)) if crashes else None
+        crash_at = draw.randrange(5 * len(self.tables)) if crashes else None
         return self._trial(FakeAdapter(*faults, seconds=seconds, seed=seed, crash_at=crash_at))
 
     def shares(self, seeds: range) -> list[range]:
@@ -92,7 +92,14 @@ class Simulation:
                 break
             calls.append(("write", attempt))
         return [
-            Fault(fqn, error_of(kind, draw.randrange(6)), draw.choice(KINDS[kind].points), on, [attempt])
+            Fault(
+                fqn,
+                error_of(kind, draw.randrange(6)),
+                draw.choice(KINDS[kind].points),
+                on,
+                [attempt],
+                draw.choice(STEPS),
+            )
             for on, attempt in (calls if kinds else ())
             for kind in [draw.choice(kinds)]
         ]

@@ -10,14 +10,15 @@ from pipetree.adapters.base import Adapter
 from pipetree.adapters.messages import error_message
 from pipetree.config.secrets import hide_secrets
 from pipetree.errors import Code, PipetreeError, some_of
-from pipetree.executor import signals
+from pipetree.executor import optional, signals
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
 from pipetree.executor.loop import Observer, execute
+from pipetree.executor.optional import offers
 from pipetree.executor.results import Digest
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.runtime import Runtime, ThreadRuntime
-from pipetree.executor.starting import NewRun, Resumption, Starter
+from pipetree.executor.starting import NewRun, Resumption, Starter, check_init_is_allowed
 from pipetree.graph.project import PathLike, Project, load_project
 from pipetree.graph.selection import Selection, select_tables, tags_in
 from pipetree.platforms import Platform, detect
@@ -74,13 +75,13 @@ def run_pipeline(
     if resume is None or resume is False:
         project = load()
         request = new_run(project, selection, init, execution_id)
-    elif selection != Selection() or init or vars or execution_id is not None:
+    elif selection != Selection() or init or execution_id is not None:
         raise PipetreeError(
             Code.INVALID_ARGUMENT,
-            "`resume` reuses the run's id, selection, `init` and `vars`; leave them out",
+            "`resume` reuses the run's id, selection and `init`; leave them out",
         )
     else:
-        project, request = resumption(load, None if resume is True else resume)
+        project, request = resumption(load, None if resume is True else resume, vars or {})
     return run_tables(
         project,
         request,
@@ -102,9 +103,15 @@ def new_run(project: Project, selection: Selection, init: bool, execution_id: in
     return NewRun(tables, init, execution_id, tags_in(selection.tags))
 
 
-def resumption(load: Callable[..., Project], execution_id: int | None) -> tuple[Project, Resumption]:
+def resumption(
+    load: Callable[..., Project], execution_id: int | None, given: Mapping[str, object]
+) -> tuple[Project, Resumption]:
     """The project, as far as it is needed to find the run, whose variables are not known yet."""
-    return load(provisional=True), Resumption(execution_id, lambda recorded: load(vars=recorded))
+    project, secrets = load(provisional=True), {name: str(value) for name, value in given.items()}
+    if reused := sorted(secrets.keys() - project.pipeline.secret_vars):
+        message = f"a resumed run reuses its variables, so leave out {some_of(reused)}; only secrets are given again"
+        raise PipetreeError(Code.INVALID_ARGUMENT, message)
+    return project, Resumption(execution_id, lambda recorded: load(vars=recorded), secrets)
 
 
 def run_tables(
@@ -124,19 +131,19 @@ def run_tables(
         adapter = default_adapter() if adapter is None else adapter
         # Again, since pyspark takes SIGINT for itself when it starts.
         with opened(adapter, project, platform), signals.caught(runtime):
-            ledger = Ledger(adapter.store) if hasattr(adapter, "store") else None
-            locks = Locks(getattr(adapter, "lock_folder", None), held)
+            ledger = Ledger(adapter.store) if offers(adapter, optional.KeepsRecords) else None
+            locks = Locks(adapter.lock_folder if offers(adapter, optional.TakesLocks) else None, held)
             starter = Starter(adapter, ledger, locks, runtime, max_workers, retry_policy)
             if isinstance(request, Resumption):
                 run = starter.resumed(project, request)
             else:
                 if check_schemas:
-                    selected = [fqn for fqn in project.tree.order if fqn in request.tables]
-                    _call_if_present(adapter, "check_schemas", selected, init=request.init)
+                    _check_schemas(adapter, project, request)
                 run = starter.new(project, request)
             digest = execute(run, adapter, observer, ledger.remember if ledger else lambda result: None)
             try:
-                _call_if_present(adapter, "write_run_log", digest)
+                if offers(adapter, optional.WritesRunLog):
+                    adapter.write_run_log(digest)
             except Exception as error:
                 log.warning("the run log was not written: %s", error_message(error))
             return digest
@@ -145,15 +152,17 @@ def run_tables(
 @contextmanager
 def opened(adapter: A, project: Project, platform: Platform | None = None) -> Iterator[A]:
     pipeline = project.pipeline
-    if hasattr(adapter, "use_platform"):
+    if offers(adapter, optional.UsesPlatform):
         platform = platform or detect(pipeline.engine.secret_store)
         hide_secrets([pipeline.systems, pipeline.engine], platform)
         adapter.use_platform(platform)
     try:
-        _call_if_present(adapter, "open_project", project)
+        if offers(adapter, optional.OpensProject):
+            adapter.open_project(project)
         yield adapter
     finally:
-        _call_if_present(adapter, "close_project")
+        if offers(adapter, optional.ClosesProject):
+            adapter.close_project()
 
 
 def default_adapter() -> "SparkAdapter":
@@ -167,20 +176,17 @@ def default_adapter() -> "SparkAdapter":
     return SparkAdapter()
 
 
+def _check_schemas(adapter: object, project: Project, request: NewRun) -> None:
+    if offers(adapter, optional.ChecksSchemas):
+        adapter.check_schemas([fqn for fqn in project.tree.order if fqn in request.tables], init=request.init)
+
+
 def _check_init(project: Project, tables: frozenset[str]) -> None:
-    declared = [project.pipeline.tables[fqn] for fqn in sorted(tables)]
-    if protected := [table.fqn for table in declared if not table.allow_init]:
-        message = f"--init would rebuild tables that have `allow_init: false`: {some_of(protected)}"
-        raise PipetreeError(Code.INIT_NOT_ALLOWED, message)
-    for table in declared:
+    check_init_is_allowed(project, tables)
+    for table in (project.pipeline.tables[fqn] for fqn in sorted(tables)):
         if table.surrogate_key and (left := project.tree.with_descendants([table.fqn]) - tables):
             message = "--init gives %s new surrogate keys, but these dependents are not selected: %s"
             log.warning(message, table.fqn, some_of(sorted(left)))
-
-
-def _call_if_present(adapter: Adapter, method: str, *arguments: object, **keywords: object) -> None:
-    if hasattr(adapter, method):
-        getattr(adapter, method)(*arguments, **keywords)
 
 
 def _check_arguments(max_workers: int, execution_id: int | None, resume: int | None) -> None:

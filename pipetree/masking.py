@@ -42,7 +42,16 @@ def credentials_in(url: str) -> list[str]:
     return [(found[2] or found[4]).strip("{}") for found in _IN_URL.finditer(url)]
 
 
+def without_credentials_in(url: str) -> str:
+    return _IN_URL.sub(lambda found: (found[1] or found[3]) + MASK, url)
+
+
 def masked(text: str) -> str:
     for secret in _known:
         text = text.replace(secret, MASK)
     return text
+
+
+def storable(text: str) -> str:
+    """Masked, and with escapes for what UTF-8 cannot hold, such as the bytes of a Latin-1 file name."""
+    return masked(text).encode(errors="backslashreplace").decode()

@@ -50,8 +50,8 @@ class Folder:
             {f"t.{name}": {**keys, "depends_on": own.split()} for name, own in parents.items()}
         )
 
-    def load(self):
-        return load_project(self.config)
+    def load(self, **options):
+        return load_project(self.config, **options)
 
     def refusal(self):
         with pytest.raises(PipetreeError) as raised:

@@ -18,11 +18,7 @@ class Capabilities:
 class Adapter(Protocol):
     """Called from several threads at once, but never twice at once for one table.
 
-    The executor also calls these, where an adapter has them:
-
-    - `already_written(table, execution_id) -> bool`, before it repeats a table that isn't an `append`.
-    - `open_project(project)`, `start_run(run)` and `close_project()`, around a run.
-    - `cancel(table)`, from the main thread, at a timeout or a signal.
+    `executor/optional.py` has the members that it may have besides.
     """
 
     @property

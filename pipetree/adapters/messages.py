@@ -3,13 +3,13 @@
 import re
 
 from pipetree.adapters.java_chain import JavaLink, java_chain
-from pipetree.masking import masked
+from pipetree.masking import storable
 
 _WRAPPERS = re.compile(r"Job aborted|Exception thrown in awaitResult|\[INTERNAL_ERROR\]")
 
 
 def error_message(error: BaseException) -> str:
-    return masked(_reason(error))
+    return storable(_reason(error))
 
 
 def _reason(error: BaseException) -> str:

@@ -1,51 +1,88 @@
 """`pipetree history`."""
 
+import time
 from datetime import datetime
 from typing import Any
 
 import click
 
 from pipetree.api import default_adapter, opened
+from pipetree.cli.completion import table_names
 from pipetree.cli.options import Load, json_option, project_options, verbose_option
 from pipetree.cli.output import command_output
+from pipetree.config.variables import is_secret
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.ledger import Ledger, id_in
 from pipetree.executor.run import stamp_of
+from pipetree.graph.project import Project
+from pipetree.graph.selection import table_named
+from pipetree.load.journal import Journal
+from pipetree.masking import MASK
+from pipetree.report.loads import loads_json, loads_text
 from pipetree.report.text import brief, columns, duration
+from pipetree.storage.records import Store
 
 
 @click.command()
 @click.argument("run", type=click.IntRange(-(2**63), 2**63 - 1), required=False)
 @project_options
-@click.option("--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Runs to list.")
+@click.option("--table", metavar="TABLE", shell_complete=table_names, help="List this table's loads.")
+@click.option(
+    "--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Runs or loads to list."
+)
 @verbose_option
 @json_option
-def history(run: int | None, load: Load, limit: int, verbose: bool, as_json: bool) -> None:
-    """List past runs, or one run's tables."""
-    with (
-        command_output(verbose=verbose, as_json=as_json) as output,
-        opened(default_adapter(), load(provisional=True)) as adapter,
-    ):
-        if run is None:
-            found = _with_unlogged(adapter.logged_runs(limit), Ledger(adapter.store), limit)
-        elif not (found := adapter.logged_run(run)):
-            raise PipetreeError(
-                Code.NO_MATCH,
-                f"the run log has no run {run}; one that was killed is logged once it is resumed",
-            )
+def history(run: int | None, load: Load, table: str | None, limit: int, verbose: bool, as_json: bool) -> None:
+    """List past runs, one run's tables, or one table's loads."""
+    with command_output(verbose=verbose, as_json=as_json) as output:
+        project = load(provisional=True)
+        fqn = table and table_named(project, table)
+        with opened(default_adapter(), project) as adapter:
+            if fqn:
+                with adapter.house.inspecting(project.pipeline.tables[fqn]):
+                    journal = Journal(adapter.store, fqn, time.time).read(adapter.house.log(fqn).head())
+                found = [each for each in loads_json(journal) if run in (None, each["execution_id"])][:limit]
+                text = loads_text(found) if found else f"No load of {fqn} is recorded."
+            elif run is None:
+                found = _with_unlogged(adapter.run_log.runs(limit), Ledger(adapter.store), limit)
+                rows = [("run", "started (UTC)", "time", "rows", ""), *map(_run_row, found)]
+                text = columns(rows, right=(2, 3)) if found else "No run is recorded yet."
+            else:
+                found, text = _one_run(
+                    run, adapter.run_log.tables_of(run), _variables(adapter.store, project, run)
+                )
         if as_json:
             output.json(found)
-        elif run is not None:
-            rows = [_table_row(each) for each in found if each["status"] != "skipped"]
-            output.result(
-                columns([("table", "status", "attempts", "rows", "time", ""), *rows], right=(2, 3, 4))
-            )
-        elif found:
-            output.result(
-                columns([("run", "started (UTC)", "time", "rows", ""), *map(_run_row, found)], right=(2, 3))
-            )
         else:
-            output.result("No run is recorded yet.")
+            output.result(text)
+
+
+def _one_run(
+    run: int, logged: list[dict[str, Any]], variables: dict[str, str] | None
+) -> tuple[list[dict[str, Any]], str]:
+    if not logged:
+        raise PipetreeError(
+            Code.NO_MATCH, f"the run log has no run {run}; one that was killed is logged once it is resumed"
+        )
+    rows = [_table_row(each) for each in logged if each["status"] != "skipped"]
+    text = columns([("table", "status", "attempts", "rows", "time", ""), *rows], right=(2, 3, 4))
+    if variables:
+        text += "\n\n" + columns(
+            [("variable", "value"), *((name, brief(value)) for name, value in variables.items())]
+        )
+    return [each | {"vars": variables} for each in logged], text
+
+
+def _variables(store: Store, project: Project, run: int) -> dict[str, str] | None:
+    """None once the run's record is gone."""
+    ledger = Ledger(store)
+    if run not in map(id_in, ledger.names()):
+        return None
+    start = ledger.find(run)
+    # Format 1 recorded secrets too.
+    secret = {*start.withheld, *(name for name in start.vars if is_secret(name, start.vars[name]))}
+    secret |= project.pipeline.secret_vars & start.vars.keys()
+    return dict(sorted((start.vars | dict.fromkeys(secret, MASK)).items()))
 
 
 def _with_unlogged(logged: list[dict[str, Any]], ledger: Ledger, limit: int) -> list[dict[str, Any]]:

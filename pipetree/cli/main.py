@@ -2,6 +2,7 @@
 
 import click
 
+from pipetree.cli.adopt import adopt
 from pipetree.cli.describe import compile_, graph, ls, plan
 from pipetree.cli.history import history
 from pipetree.cli.init import init
@@ -13,7 +14,7 @@ from pipetree.cli.validate import validate
 
 
 @click.group(
-    commands=[check_stored, compile_, graph, history, init, ls, plan, run, show, simulate, validate],
+    commands=[adopt, check_stored, compile_, graph, history, init, ls, plan, run, show, simulate, validate],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="pipetree", message="pipetree %(version)s")

@@ -20,9 +20,11 @@ from pipetree.cli.options import (
     workers_option,
 )
 from pipetree.cli.output import Output, command_output
+from pipetree.errors import Code, PipetreeError
 from pipetree.executor.events import Event, RunStarted
 from pipetree.executor.loop import Observer, guarded
 from pipetree.executor.starting import NewRun, Resumption
+from pipetree.graph.project import Project
 from pipetree.graph.selection import Selection, check_selection_given, select_tables
 from pipetree.report.digest import digest_json, digest_text
 from pipetree.report.lines import LineReporter
@@ -60,14 +62,14 @@ def run(
 ) -> None:
     """Build the selected tables. A NAME is the whole flow through that table."""
     given = click.get_current_context().params
-    if resume is not None and (selection != Selection() or everything or init or given["var"]):
-        raise click.UsageError("--resume reuses the run's tables, --init and variables; leave them out")
+    if resume is not None and (selection != Selection() or everything or init):
+        raise click.UsageError("--resume reuses the run's tables and --init; leave them out")
     if resume is not None and (dry_run or check_schemas):
         raise click.UsageError("--resume excludes --dry-run and --check-schemas")
     request: NewRun | Resumption
     with command_output(verbose=verbose, as_json=as_json) as output:
         if resume is not None:
-            project, request = resumption(load, None if resume == _LAST else click.INT(resume))
+            project, request = _resumption(load, None if resume == _LAST else click.INT(resume), given["var"])
         else:
             project = load()
             if not everything:
@@ -98,9 +100,22 @@ def run(
             if value not in (None, Path("pipeline.yaml"))
             for word in (f"--{name}", str(value))
         ]
+        for name in sorted(given["var"].keys() & project.pipeline.secret_vars):
+            flags += ["--var", f"{name}=..."]
         command = shlex.join(["pipetree", "run", *flags, "--resume", str(digest.execution_id)])
         (output.progress if as_json else output.result)(f"To finish this run: {command}")
     sys.exit(digest.exit_code)
+
+
+def _resumption(
+    load: Load, execution_id: int | None, variables: dict[str, str]
+) -> tuple[Project, Resumption]:
+    try:
+        return resumption(load, execution_id, variables)
+    except PipetreeError as error:
+        if error.code == Code.INVALID_ARGUMENT:
+            raise click.UsageError(error.problems[0].message) from None
+        raise
 
 
 def _observer(output: Output, page: Path | None, verbose: bool) -> Observer:

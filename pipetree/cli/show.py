@@ -25,8 +25,8 @@ def show(table: str, load: Load, limit: int, verbose: bool) -> None:
         quarantines = [each.quarantine for each in tables.values() if each.quarantine]
         named = [each for each in quarantines if table.lower() in (each.fqn.lower(), each.name.lower())]
         declared = named[0] if len(named) == 1 else tables[table_named(project, table)]
-        with opened(default_adapter(), project) as adapter:
-            header, *rows = adapter.sample(declared, limit + 1)
+        with opened(default_adapter(), project) as adapter, adapter.house.inspecting(declared) as target:
+            header, *rows = target.sample(limit + 1)
         cells = [["NULL" if cell is None else brief(cell, width=80) for cell in row] for row in rows[:limit]]
         output.result(columns([list(map(str, header)), *cells]))
         if len(rows) > limit:

@@ -49,7 +49,7 @@ def _results(project: Project, tables: list[Table]) -> list[tuple[str, str, str,
     with opened(default_adapter(), project) as adapter:
         for table in tables:
             try:
-                for each in adapter.check_stored(table):
+                for each in adapter.house.findings(table):
                     status = (
                         "passed"
                         if not each.breach

@@ -16,6 +16,7 @@ from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
 from pipetree.config.validation import build, describe, warn_unknown
 from pipetree.config.variables import NAME, Variables
 from pipetree.errors import Code, PipetreeError, did_you_mean
+from pipetree.masking import credentials_in
 
 MAX_TABLES = 20_000
 
@@ -63,9 +64,25 @@ def load_pipeline(
             )
             document.warn(Code.UNKNOWN_VARIABLE, ("vars",), message)
     base_dir = document.path.absolute().parent
-    pipeline = Pipeline(base_dir, engine, defaults, systems, tables, logic, dict(variables.values))
+    pipeline = Pipeline(
+        base_dir,
+        engine,
+        defaults,
+        systems,
+        tables,
+        logic,
+        dict(variables.values),
+        frozenset(given_vars),
+        frozenset(variables.secret),
+    )
     _check_incremental(document, pipeline)
-    hide_written_credentials([systems, engine])
+    # A variable that is a whole URL has only its password masked, so that errors can still name the server.
+    passwords = [
+        value
+        for name, value in variables.values.items()
+        if name in variables.secret and not credentials_in(value)
+    ]
+    hide_written_credentials([systems, engine, {"password": passwords}, list(variables.values.values())])
     return pipeline, broken
 
 

@@ -14,6 +14,7 @@ from pipetree.config.systems import StreamSystem, System
 from pipetree.config.tables import SchemaPolicy, Table
 
 EngineType = Literal["spark", "sail"]
+RUN_LOG = "_meta.pipeline_run_log"
 
 
 class EngineKeys(Model):
@@ -59,6 +60,9 @@ class Pipeline:
     tables: dict[str, Table]
     logic: dict[str, Logic]
     vars: dict[str, str] = field(default_factory=dict)
+    given_vars: frozenset[str] = frozenset()
+    """Those that the caller set, and not the file."""
+    secret_vars: frozenset[str] = frozenset()
 
     def locate(self, path: str) -> str:
         """A path from the file as an absolute path, or a URL as it is."""
@@ -86,3 +90,8 @@ def is_url(path: str) -> bool:
 
 def without_file_scheme(path: str) -> str:
     return re.sub(r"^file:/+", "/", path)
+
+
+def folder_of(fqn: str) -> str:
+    """Below a warehouse."""
+    return fqn.lower().replace(".", ".db/")

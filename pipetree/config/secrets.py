@@ -8,7 +8,7 @@ from pydantic import BaseModel, Discriminator, Tag
 
 from pipetree.config.fields import Model, Text
 from pipetree.errors import Code, PipetreeError
-from pipetree.masking import CREDENTIAL_KEY, credentials_in, hide, masked
+from pipetree.masking import CREDENTIAL_KEY, MASK, credentials_in, hide, masked, without_credentials_in
 from pipetree.platforms import Platform
 
 
@@ -53,15 +53,24 @@ def hide_secrets(data: Any, platform: Platform) -> None:
                 reveal(Secret(secret=value), platform)
 
 
+def is_credential(key: str) -> bool:
+    names_its_kind = key == "secret" or key.lower().endswith(("provider", "type", "store", "endpoint"))
+    return bool(CREDENTIAL_KEY.search(key)) and not names_its_kind
+
+
+def without_credentials(data: Any, key: str = "") -> Any:
+    """Plain data that stays the same when a password changes."""
+    if isinstance(data, dict):
+        return {inner: without_credentials(value, inner) for inner, value in data.items()}
+    if isinstance(data, str):
+        return MASK if is_credential(key) else without_credentials_in(data)
+    return [without_credentials(each, key) for each in data] if isinstance(data, list | tuple) else data
+
+
 def hide_written_credentials(data: Any) -> None:
     """A password that stands in the file itself is still not for logs."""
     for key, value in _texts(data, ""):
-        is_credential = (
-            key != "secret"
-            and CREDENTIAL_KEY.search(key)
-            and not key.lower().endswith(("provider", "type", "store", "endpoint"))
-        )
-        for each in [value] if is_credential else credentials_in(value):
+        for each in [value] if is_credential(key) else credentials_in(value):
             # Masking a placeholder such as `x` would make every message unreadable.
             if len(each) > 3:
                 hide(each)

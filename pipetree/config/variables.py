@@ -5,13 +5,16 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from pipetree.config.document import Document, KeyPath
+from pipetree.config.secrets import is_credential
 from pipetree.errors import Code, PipetreeError, Problem, did_you_mean
+from pipetree.masking import CREDENTIAL_KEY, credentials_in
 
 NAME = r"[A-Za-z_][\w-]*"
 MAX_FILLED = 10_000_000
 """Characters that variables may add to a project in all."""
 
 _REFERENCE = re.compile(rf"\$\{{({NAME})\}}")
+_SECRET_NAME = re.compile(rf"({CREDENTIAL_KEY.pattern})$", re.IGNORECASE)
 _SQL_PIECE = re.compile(
     r"""--[^\n]*|/\*(?!\+).*?(?:\*/|\Z)|\b[rR]'[^']*'|\b[rR]"[^"]*"|'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|`[^`]*`?|"""
     + _REFERENCE.pattern,
@@ -19,11 +22,18 @@ _SQL_PIECE = re.compile(
 )
 
 
+def is_secret(name: str, value: str) -> bool:
+    """Whatever it is used for."""
+    return bool(_SECRET_NAME.search(name) or credentials_in(value))
+
+
 class Variables:
     def __init__(self, document: Document, values: Mapping[str, str]) -> None:
         self._document = document
         self.values = values
         self.used: set[str] = set()
+        self.secret = {name for name, value in values.items() if is_secret(name, value)}
+        """Those that are, or hold, a password."""
         self._filled = 0
 
     def in_value(self, value: Any, keys: KeyPath) -> Any:
@@ -33,6 +43,12 @@ class Variables:
         if isinstance(value, list):
             return [self.in_value(each, (*keys, index)) for index, each in enumerate(value)]
         if isinstance(value, str) and "${" in value:
+            key = next(each for each in reversed(keys) if isinstance(each, str))
+            # With its braces, a reference would be taken for a password that is quoted as SQL Server quotes them.
+            in_url = "".join(credentials_in(_REFERENCE.sub(r"\0\1\0", value)))
+            self.secret.update(
+                name for name in _REFERENCE.findall(value) if is_credential(key) or f"\0{name}\0" in in_url
+            )
             return _REFERENCE.sub(lambda found: self._value(found, lambda: self._document.place(keys)), value)
         return value
 

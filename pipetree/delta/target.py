@@ -1,7 +1,7 @@
 """One Delta table, and every way in which pipetree reads or changes it."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
@@ -9,10 +9,12 @@ from pyspark.sql import DataFrame, Row
 from pyspark.sql.types import StructType
 
 from pipetree.config.tables import Table
+from pipetree.delta.log import log_of
 from pipetree.delta.names import folded
 from pipetree.engines.base import Detail, Engine, NewColumn
 from pipetree.engines.sql import bigint, literal, quote, table_name
 from pipetree.errors import Code, PipetreeError
+from pipetree.load.log import TableLog
 
 # Delta keeps statistics for this many leading columns.
 _INDEXED_COLUMNS = 32
@@ -27,8 +29,16 @@ class Target:
         self.table = table
         self.name = table_name(table.fqn)
 
+    @property
+    def is_stored(self) -> bool:
+        return self.engine.catalog.find(self.table.fqn).is_stored
+
+    @cached_property
+    def log(self) -> TableLog:
+        return log_of(self.engine, self.table.fqn)
+
     def schema(self) -> StructType | None:
-        return self.engine.spark.table(self.name).schema if self.engine.exists(self.table.fqn) else None
+        return self.engine.spark.table(self.name).schema if self.is_stored else None
 
     @cached_property
     def detail(self) -> Detail:
@@ -50,16 +60,15 @@ class Target:
                 self.engine.spark.catalog.dropTempView(name)
 
     def has_rows(self, condition: str = "true") -> bool:
-        exists = self.engine.exists(self.table.fqn)
-        return exists and bool(self.query(f"SELECT 1 FROM {self.name} WHERE {condition} LIMIT 1"))
+        return self.is_stored and bool(self.query(f"SELECT 1 FROM {self.name} WHERE {condition} LIMIT 1"))
 
     def stored(self) -> DataFrame:
-        if not self.engine.exists(self.table.fqn):
+        if not self.is_stored:
             raise PipetreeError(Code.NOT_STORED, f"{self.table.fqn} is not stored yet; run it first")
         return self.engine.spark.table(self.name)
 
     def other(self, fqn: str) -> DataFrame | None:
-        return self.engine.spark.table(table_name(fqn)) if self.engine.exists(fqn) else None
+        return self.engine.spark.table(table_name(fqn)) if self.engine.catalog.find(fqn).is_stored else None
 
     def sample(self, limit: int) -> list[Sequence[str | None]]:
         rows = self.stored()
@@ -72,24 +81,29 @@ class Target:
         return [rows.columns, *self.engine.collect(texts)]
 
     def holds_run(self, execution_id: int) -> bool:
-        schema = self.schema()
-        return schema is not None and "_execution_id" in schema.names and self.has_rows(of_run(execution_id))
+        return self._has_rows_of(of_run(execution_id))
 
-    def delete_run(self, execution_id: int) -> None:
-        if self.holds_run(execution_id):
+    def runs_held(self) -> set[int]:
+        if "_execution_id" not in self.stored().columns:
+            return set()
+        return {row[0] for row in self.query(f"SELECT DISTINCT _execution_id FROM {self.name}")} - {None}
+
+    def delete_runs(self, execution_ids: Collection[int]) -> None:
+        condition = f"_execution_id IN ({', '.join(map(bigint, sorted(execution_ids)))})"
+        if self._has_rows_of(condition):
             self.engine.check_write(self.table.fqn, None)
-            self.execute(f"DELETE FROM {self.name} WHERE {of_run(execution_id)}")
+            self.execute(f"DELETE FROM {self.name} WHERE {condition}")
 
-    def overwrite(self, rows: DataFrame) -> None:
-        self._save(rows, self.table.partition_by, overwriteSchema="true")
+    def overwrite(self, rows: DataFrame, label: str | None = None) -> None:
+        self._save(rows, self.table.partition_by, label, overwriteSchema="true")
 
     def rewrite(self, rows: DataFrame) -> None:
         """The same rows in other types."""
-        self._save(rows, self.detail.partition_by, overwriteSchema="true")
+        self._save(rows, self.detail.partition_by, None, overwriteSchema="true")
 
-    def replace_run(self, rows: DataFrame, execution_id: int) -> None:
+    def replace_run(self, rows: DataFrame, execution_id: int, label: str | None = None) -> None:
         """An append. A plain one would not conflict with an earlier attempt's commit that lands late."""
-        self._save(rows, self.table.partition_by, replaceWhere=of_run(execution_id))
+        self._save(rows, self.table.partition_by, label, replaceWhere=of_run(execution_id))
 
     def merge(self, clauses: str) -> int:
         self.before_commit()
@@ -110,10 +124,16 @@ class Target:
     def set_property(self, key: str, value: str) -> None:
         self.execute(f"ALTER TABLE {self.name} SET TBLPROPERTIES ({literal(key)} = {literal(value)})")
 
-    def _save(self, rows: DataFrame, partition_by: Sequence[str], **options: str) -> None:
+    def _has_rows_of(self, runs: str) -> bool:
+        schema = self.schema()
+        return schema is not None and "_execution_id" in schema.names and self.has_rows(runs)
+
+    def _save(self, rows: DataFrame, partition_by: Sequence[str], label: str | None, **options: str) -> None:
         if self.table.strategy == "append" and len(rows.columns) > _INDEXED_COLUMNS and self.schema() is None:
             # Without statistics on _execution_id, each append would read the whole table.
             options["delta.dataSkippingNumIndexedCols"] = "-1"
+        if label:
+            options["userMetadata"] = label
         # A user's session may be set to keep the partitions that a batch lacks.
         options["partitionOverwriteMode"] = "static"
         names = {name.lower(): name for name in rows.columns}

@@ -11,6 +11,7 @@ from typing import IO, Any, NamedTuple, Protocol
 from pyspark.sql import DataFrame, Row, SparkSession
 from pyspark.sql.types import DataType
 
+from pipetree.load.catalog import Catalog
 from pipetree.storage.files import Files
 
 
@@ -22,6 +23,8 @@ class Detail:
     partition_by: Sequence[str]
     description: str | None
     has_identity: bool
+    table_id: str
+    location: str
     column_metadata: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Only from an engine whose schemas leave it out."""
 
@@ -32,17 +35,8 @@ class NewColumn(NamedTuple):
     after: str
 
 
-class Engine(Protocol):
-    @property
-    def spark(self) -> SparkSession: ...
-
-    @property
-    def warehouse(self) -> str | None:
-        """None where the session's catalog knows where tables are."""
-
-    @property
-    def is_cold(self) -> bool:
-        """Whether its JVM has only just started, so that the first use of anything is slow."""
+class Reader(Protocol):
+    """Of sources."""
 
     def files(self, path: str) -> Files: ...
 
@@ -59,17 +53,20 @@ class Engine(Protocol):
 
     def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame: ...
 
-    def exists(self, fqn: str) -> bool:
-        """Whether the table is stored. If so, the session can now read it by name."""
+
+class Tables(Protocol):
+    """Delta tables, as the catalog finds them."""
+
+    @property
+    def catalog(self) -> Catalog: ...
 
     def register_for(self, text: str, *, any_table: bool = False) -> None:
         """Makes readable the stored tables that this logic could name."""
 
-    def pin(self, frame: DataFrame) -> DataFrame:
-        """A frame whose rows are computed once, however often it is read."""
+    def folder(self, fqn: str) -> str | None:
+        """None unless its files may be read directly."""
 
-    def collect(self, frame: DataFrame) -> list[Row]:
-        """For figures and samples only; never for a batch."""
+    def detail(self, fqn: str) -> Detail: ...
 
     def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
         """Refuses a table, or a batch with these partition columns, that the engine would damage."""
@@ -82,16 +79,27 @@ class Engine(Protocol):
     def execute(self, fqn: str, statement: str) -> None:
         """One Delta commit by a statement that returns nothing of use."""
 
+    def merge(self, fqn: str, statement: str) -> int:
+        """Runs a MERGE, and gives the rows inserted, updated or deleted."""
+
     def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None: ...
 
     def set_description(self, fqn: str, text: str) -> None: ...
 
-    def detail(self, fqn: str) -> Detail: ...
 
-    def version(self, fqn: str) -> int: ...
+class Engine(Reader, Tables, Protocol):
+    @property
+    def spark(self) -> SparkSession: ...
 
-    def merge(self, fqn: str, statement: str) -> int:
-        """Runs a MERGE, and gives the rows inserted, updated or deleted."""
+    @property
+    def is_cold(self) -> bool:
+        """Whether its JVM has only just started, so that the first use of anything is slow."""
+
+    def pin(self, frame: DataFrame) -> DataFrame:
+        """A frame whose rows are computed once, however often it is read."""
+
+    def collect(self, frame: DataFrame) -> list[Row]:
+        """For figures and samples only; never for a batch."""
 
     def working_on(self, fqn: str) -> AbstractContextManager[None]:
         """Surrounds all that one worker thread does for a table."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import IO
 
-from pipetree.storage.files import alternatives, is_hidden
+from pipetree.storage.files import FileFacts, alternatives, is_hidden
 
 _VARIABLES = {
     "spark.hadoop.fs.s3a.access.key": "AWS_ACCESS_KEY_ID",
@@ -42,18 +42,27 @@ class ObjectFiles:
         return [key.rpartition("/")[2] for key in keys if key != self._key(folder)]
 
     def under(self, root: str, pattern: str) -> list[str] | None:
-        key = self._key(root)
-        sizes = {
-            each["path"][len(key) :].lstrip("/"): each["size"] for each in self._store.list(key).collect()
-        }
-        if not sizes:
-            with suppress(FileNotFoundError):
-                return [""] if key and self._store.head(key) else None
-            return None
+        found = self.facts(root, pattern)
         # A folder is marked by an empty object, which the listing does not tell from an empty file.
-        names = [name for name, size in sizes.items() if size]
+        return None if found is None else sorted(name for name, facts in found.items() if facts.size)
+
+    def facts(self, root: str, pattern: str) -> dict[str, FileFacts] | None:
+        key = self._key(root)
+        found = {each["path"][len(key) :].lstrip("/"): each for each in self._store.list(key).collect()}
+        if not found and key:
+            with suppress(FileNotFoundError):
+                found, pattern = {"": self._store.head(key)}, ""
+        if not found:
+            return None
         patterns = [each.split("/") if each else [] for each in alternatives(pattern)]
-        return sorted(name for name in names if any(_matches(name.split("/"), each) for each in patterns))
+        return {
+            name: FileFacts(about["size"], about["last_modified"].timestamp())
+            for name, about in found.items()
+            if any(_matches(name.split("/"), each) for each in patterns)
+        }
+
+    def resolve_links(self, path: str) -> str:
+        return path
 
     def open(self, path: str) -> IO[bytes]:
         return io.BytesIO(self._store.get(self._key(path)).bytes())

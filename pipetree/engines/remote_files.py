@@ -6,52 +6,64 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 
 from pipetree.engines.sql import literal
-from pipetree.storage.files import escaped
+from pipetree.storage.files import FileFacts, escaped
 
 
 class SparkFiles:
-    """By Spark's readers and writers, which is all that Spark Connect offers. They cannot delete."""
+    """By Spark's readers and writers, which is all that Spark Connect offers."""
 
     def __init__(self, spark: SparkSession) -> None:
         self._spark = spark
 
     def children(self, folder: str) -> list[str]:
-        return list({name.partition("/")[0] for name in self._below(folder, "") or () if name})
+        return list({name.partition("/")[0] for name in self.under(folder, "") or () if name})
 
     def under(self, root: str, pattern: str) -> list[str] | None:
-        found = self._below(root, pattern)
-        return [] if found is None and pattern and self._below(root, "") is not None else found
+        try:
+            return sorted(_name(root, url) for url in self._listed(root, pattern).inputFiles())
+        except AnalysisException as error:
+            if "PATH_NOT_FOUND" not in str(error):
+                raise
+        return [] if pattern and self.under(root, "") is not None else None
+
+    def facts(self, root: str, pattern: str) -> dict[str, FileFacts] | None:
+        if not (names := self.under(root, pattern)):
+            return None if names is None else {}
+        rows = self._listed(root, pattern).selectExpr(
+            "_metadata.file_path", "length", "unix_millis(modificationTime)"
+        )
+        # Spark gives no row for an empty file.
+        found = dict.fromkeys(names, FileFacts(0, 0))
+        return found | {_name(root, url): FileFacts(size, time / 1000) for url, size, time in rows.collect()}
+
+    def resolve_links(self, path: str) -> str:
+        return path
 
     def read(self, path: str) -> str:
-        return "".join(row[0] for row in self._spark.read.text(escaped(path)).collect())
+        return "\n".join(row[0] for row in self._spark.read.text(escaped(path)).collect())
 
     def write(self, path: str, text: str) -> None:
         rows = self._spark.range(0, 1, 1, 1).selectExpr(literal(text))
         rows.write.mode("overwrite").text(path)
 
     def remove(self, path: str) -> None:
-        pass
-
-    def _below(self, root: str, pattern: str) -> list[str] | None:
-        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
-        try:
-            urls = reader.load(posixpath.join(escaped(root), pattern).rstrip("/")).inputFiles()
-        except AnalysisException as error:
-            if "PATH_NOT_FOUND" in str(error):
-                return None
-            raise
-        prefix = posixpath.normpath(
-            "/"
-            + (
-                root.partition("://")[2].partition("/")[2]
-                if "://" in root
-                else root.partition(":/")[2] or root
-            ).lstrip("/")
+        """Spark cannot delete. But a partitioned write of no rows leaves a folder with nothing in it to list."""
+        nothing = self._spark.range(0, 0, 1, 1).selectExpr("id", "'' AS value")
+        nothing.write.mode("overwrite").option("partitionOverwriteMode", "static").partitionBy("id").text(
+            path
         )
-        return sorted(unquote(urlsplit(url).path).removeprefix(prefix).lstrip("/") for url in urls)
+
+    def _listed(self, root: str, pattern: str) -> DataFrame:
+        reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
+        return reader.load(posixpath.join(escaped(root), pattern).rstrip("/"))
+
+
+def _name(root: str, url: str) -> str:
+    path = root.partition("://")[2].partition("/")[2] if "://" in root else root.partition(":/")[2] or root
+    return unquote(urlsplit(url).path).removeprefix(posixpath.normpath("/" + path.lstrip("/"))).lstrip("/")
 
 
 class HadoopFiles(SparkFiles):

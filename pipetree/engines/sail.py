@@ -14,8 +14,9 @@ from pyspark.sql import DataFrame, functions
 
 from pipetree.config.pipeline import is_url
 from pipetree.engines.base import Detail, NewColumn
+from pipetree.engines.names import SailNames
 from pipetree.engines.sail_reading import USE_SPARK, SailReader
-from pipetree.engines.sql import literal, null, quote, table_name
+from pipetree.engines.sql import labelled, null, quote, table_name
 from pipetree.errors import Code, PipetreeError, Throttled
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _PLAIN_VALUE = "^[A-Za-z0-9_.-]+$"
 
 class SailEngine(SailReader):
     def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
-        table, values = self._delta(fqn) if self.exists(fqn) else None, []
+        table, values = self._delta(fqn) if self.catalog.find(fqn).is_stored else None, []
         if table:
             detail = _detail(table)
             if detail.has_identity or detail.properties.get("delta.enableChangeDataFeed") == "true":
@@ -55,7 +56,7 @@ class SailEngine(SailReader):
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
     ) -> None:
-        exists, options = self.exists(fqn), dict(options)
+        exists, options = self.catalog.find(fqn).is_stored, dict(options)
         mode = "overwrite" if exists else "error"
         if not (exists and "replaceWhere" in options):
             options.pop("replaceWhere", None)
@@ -67,22 +68,26 @@ class SailEngine(SailReader):
             if "array<" in stored.schema.simpleString():
                 mode, replaced = "append", options.pop("replaceWhere")
                 if stored.where(replaced).limit(1).collect():
-                    return self._replace_by_merge(frame, fqn, replaced)
+                    return self._replace_by_merge(frame, fqn, replaced, options.get("userMetadata"))
         writer = frame.write.format("delta").mode(mode).options(**options)
         with _conflicts():
             (writer.partitionBy(*partition_by) if partition_by else writer).save(self._path(fqn))
-        self.exists(fqn)
+        self.catalog.find(fqn)
 
     def register_for(self, text: str, *, any_table: bool = False) -> None:
         """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
-        super().register_for(text, any_table=any_table)
+        stored = {place.fqn: place.folder for place in self.catalog.find_named_in(text, any_table=any_table)}
         for schema, name in set(re.findall(r"(?=\b(\w+)`?\.`?(\w+))", text, re.ASCII)):
-            if (fqn := f"{schema}.{name}").lower() in self._registered and not fqn.islower():
-                self._run(f"CREATE DATABASE IF NOT EXISTS {quote(schema)}")
-                location = literal(self._path(fqn))
-                self._run(
-                    f"CREATE TABLE IF NOT EXISTS {quote(schema)}.{quote(name)} USING delta LOCATION {location}"
-                )
+            if not (fqn := f"{schema}.{name}").islower() and (folder := stored.get(fqn.lower())):
+                self._names.register(fqn, folder)
+
+    def folder(self, fqn: str) -> str:
+        """Sail has no DESCRIBE HISTORY, so the files of a table that the session's user registered are read too."""
+        if folder := super().folder(fqn):
+            return folder
+        registration = self._names.registration(fqn.lower())
+        assert registration
+        return registration.folder
 
     def execute(self, fqn: str, statement: str) -> None:
         with _conflicts():
@@ -90,10 +95,10 @@ class SailEngine(SailReader):
 
     def merge(self, fqn: str, statement: str) -> int:
         """Sail's own count includes the rows that it only copied."""
-        before = self.version(fqn)
+        before = self._version(fqn)
         with _conflicts():
             self._run(statement)
-        if (version := self.version(fqn)) == before:
+        if (version := self._version(fqn)) == before:
             return 0
         path = f"{self._path(fqn)}/_delta_log/{version:020d}.json"
         actions = map(json.loads, self.files(path).read(path).strip().split("\n"))
@@ -120,7 +125,7 @@ class SailEngine(SailReader):
     def detail(self, fqn: str) -> Detail:
         return _detail(self._delta(fqn))
 
-    def version(self, fqn: str) -> int:
+    def _version(self, fqn: str) -> int:
         log = f"{self._path(fqn)}/_delta_log"
         names = self.files(log).children(log)
         return max(int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name))
@@ -130,21 +135,32 @@ class SailEngine(SailReader):
 
         return DeltaTable(self._path(fqn))
 
-    def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str) -> None:
+    def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str, label: str | None) -> None:
         frame.createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
-        clauses = f"WHEN NOT MATCHED THEN INSERT * WHEN NOT MATCHED BY SOURCE AND t.{condition} THEN DELETE"
+        clauses = (
+            f"WHEN NOT MATCHED AND {labelled(label)} THEN INSERT * "
+            f"WHEN NOT MATCHED BY SOURCE AND t.{condition} THEN DELETE"
+        )
         self.execute(fqn, f"MERGE INTO {table_name(fqn)} t USING {view} s ON false {clauses}")
         self.spark.catalog.dropTempView(view)
 
+    def _session_names(self) -> SailNames:
+        return SailNames(self.spark, self.files, self._plain)
+
     def _path(self, fqn: str) -> str:
-        return super()._path(fqn).replace(str(self.warehouse), self._plain_warehouse, 1)
+        return self._plain(self.folder(fqn))
+
+    def _plain(self, folder: str) -> str:
+        below = folder.removeprefix(f"{self.catalog.warehouse}/")
+        return folder if below == folder else f"{self._plain_warehouse}/{below}"
 
     @cached_property
     def _plain_warehouse(self) -> str:
-        assert self.warehouse
-        if not is_url(self.warehouse):
-            os.makedirs(self.warehouse, exist_ok=True)
-        return self.readable(self.warehouse)
+        warehouse = self.catalog.warehouse
+        assert warehouse
+        if not is_url(warehouse):
+            os.makedirs(warehouse, exist_ok=True)
+        return self.readable(warehouse)
 
 
 def _nullable(frame: DataFrame) -> DataFrame:
@@ -165,7 +181,13 @@ def _detail(table: "DeltaTable") -> Detail:
     # Sail shows no column metadata that Spark wrote.
     by_column = {each["name"]: each["metadata"] for each in fields}
     return Detail(
-        metadata.configuration, metadata.partition_columns, metadata.description, has_identity, by_column
+        metadata.configuration,
+        metadata.partition_columns,
+        metadata.description,
+        has_identity,
+        str(metadata.id),
+        table.table_uri,
+        by_column,
     )
 
 

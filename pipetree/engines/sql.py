@@ -85,3 +85,8 @@ def descending(order: list[str]) -> str:
 
 def null(kind: DataType) -> str:
     return f"CAST(NULL AS {ddl(kind)})"
+
+
+def labelled(label: str | None) -> str:
+    """A condition that always holds. A MERGE takes no metadata, but its commit repeats its conditions."""
+    return f"{literal(label)} IS NOT NULL" if label else "true"

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from pipetree.adapters.base import Adapter, Table
 from pipetree.adapters.messages import error_message
+from pipetree.executor.optional import AnnouncesWrites, LooksForRows, offers
 from pipetree.executor.outcome import Failure, Outcome
 from pipetree.executor.results import FIGURES
 from pipetree.executor.run import Run
-from pipetree.masking import masked
+from pipetree.masking import storable
 
 
 @dataclass(slots=True)
@@ -54,7 +55,7 @@ def attempt_table(adapter: Adapter, run: Run, attempt: Attempt) -> Outcome:
         if (is_retry or run.id_may_be_used) and _already_written(adapter, table, run.execution_id):
             return Outcome(table.fqn, notes=("already written under this execution id; not read again",))
         attempt.check()
-        attempt.may_have_written = not getattr(adapter, "announces_writes", False)
+        attempt.may_have_written = not (offers(adapter, AnnouncesWrites) and adapter.announces_writes)
         return _success(table, adapter.run_table(table, execution_id=run.execution_id, init=run.init))
     except BaseException as error:
         return _failure(adapter, run, attempt, _cause(attempt, error))
@@ -69,15 +70,18 @@ def _cause(attempt: Attempt, error: BaseException) -> BaseException:
 
 
 def _already_written(adapter: Adapter, table: Table, execution_id: int) -> bool:
-    ask = getattr(adapter, "already_written", None)
-    return table.strategy != "append" and ask is not None and bool(ask(table, execution_id))
+    return (
+        table.strategy != "append"
+        and offers(adapter, LooksForRows)
+        and bool(adapter.already_written(table, execution_id))
+    )
 
 
 def _success(table: Table, report: object) -> Outcome:
     if not isinstance(report, Mapping):
         return Outcome(table.fqn)
     given = report.get("notes") or ()
-    notes = tuple([masked(str(note)) for note in ([given] if isinstance(given, str) else given)])
+    notes = tuple([storable(str(note)) for note in ([given] if isinstance(given, str) else given)])
     figures = {name: report[name] for name in FIGURES if name in report}
     return Outcome(table.fqn, report.get("rows_written"), notes, figures=figures)
 

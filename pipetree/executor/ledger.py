@@ -12,11 +12,10 @@ from pipetree.adapters.messages import error_message
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.results import FAILURES, Status, TableResult
 from pipetree.executor.run import Run
-from pipetree.storage.records import Store
+from pipetree.storage.records import KEPT_RUNS, Store
 
 log = logging.getLogger(__name__)
 
-KEPT_RUNS = 200
 _NAME = re.compile(r"\d{8,}_-?\d+")
 _RESULT = ("attempts", "duration_ms", "rows_written")
 
@@ -30,6 +29,8 @@ class Start:
     init: bool
     vars: dict[str, str]
     tags: list[str]
+    withheld: list[str]
+    """Variables that the run was given, and that are not recorded since they are secrets."""
 
 
 class Ledger:
@@ -37,6 +38,7 @@ class Ledger:
         self._store = store
         self._name = ""
         self._warned = False
+        self._outdated: set[str] = set()
 
     def names(self) -> list[str]:
         """Of the recorded runs, oldest first."""
@@ -53,7 +55,14 @@ class Ledger:
             "started_at": run.runtime.now(),
             "tables": sorted(run.tables),
         }
-        start |= {"init": run.init, "vars": run.project.pipeline.vars, "tags": list(run.tags)}
+        pipeline = run.project.pipeline
+        secret = pipeline.secret_vars
+        start |= {
+            "init": run.init,
+            "vars": {name: value for name, value in pipeline.vars.items() if name not in secret},
+            "tags": list(run.tags),
+            "withheld": sorted(secret & pipeline.given_vars),
+        }
         try:
             self._store.write("runs", self._name, start)
         except Exception as error:
@@ -73,6 +82,9 @@ class Ledger:
         }
         body |= {"started_at": result.started_at.timestamp(), "figures": dict(result.figures)}
         try:
+            # A resumed run may have built it again, and a record is written once.
+            if result.fqn in self._outdated:
+                self._store.remove(f"results/{self._name}", result.fqn)
             self._store.write(f"results/{self._name}", result.fqn, body)
         except Exception as error:
             if not self._warned:
@@ -96,14 +108,19 @@ class Ledger:
 
     def start(self, name: str) -> Start:
         body = self._store.read("runs", name)
-        return Start(
-            name, *(body[key] for key in ("execution_id", "started_at", "tables", "init", "vars", "tags"))
-        )
+        keys = ("execution_id", "started_at", "tables", "init", "vars", "tags")
+        return Start(name, **{key: body[key] for key in keys}, withheld=body.get("withheld", []))
 
-    def resume(self, start: Start, has_written: Callable[[str, int], bool]) -> Mapping[str, TableResult]:
+    def resume(
+        self, start: Start, has_written: Callable[[str, int], bool], stands: Callable[[str], bool]
+    ) -> Mapping[str, TableResult]:
         """The results to keep. From now on, results are recorded under that run."""
         self._name, folder = start.name, f"results/{start.name}"
         kept = {fqn: _result(fqn, self._store.read(folder, fqn)) for fqn in self._store.names(folder)}
+        for fqn in [fqn for fqn in kept if not stands(fqn)]:
+            log.warning("%s has been deleted or restored since this run built it, so it is built again", fqn)
+            self._outdated.add(fqn)
+            del kept[fqn]
         if set(start.tables) - kept.keys():
             for later, fqn in self._written_since(start, has_written):
                 message = f"the later run {later} has written {fqn}, so run {start.execution_id} would undo its work"

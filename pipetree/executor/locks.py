@@ -36,7 +36,8 @@ class Locks:
         except OSError as error:
             raise PipetreeError(Code.RECORD_UNWRITABLE, f"the run cannot take its locks: {error}") from error
 
-    def claim(self, tables: Set[str], execution_id: int) -> None:
+    def claim(self, tables: Set[str], execution_id: int | None) -> None:
+        """Without an id, it is `pipetree adopt` that claims them."""
         if not self._folder:
             return
         from filelock import FileLock, Timeout
@@ -49,9 +50,8 @@ class Locks:
             except Timeout:
                 other = json.loads(claim.read_text())
                 if shared := sorted(wanted.intersection(other["tables"])):
-                    message = (
-                        f"run {other['execution_id']} (process {other['pid']}) holds {some_of(shared, 5)}"
-                    )
+                    holder = "adopt" if other["execution_id"] is None else f"run {other['execution_id']}"
+                    message = f"{holder} (process {other['pid']}) holds {some_of(shared, 5)}"
                     raise PipetreeError(
                         Code.LOCK_HELD, f"{message}. Wait for it to end, or stop it"
                     ) from None

@@ -17,6 +17,7 @@ from pipetree.executor.events import (
     TableStarted,
     TableStopping,
 )
+from pipetree.executor.optional import Cancels, offers
 from pipetree.executor.outcome import Outcome
 from pipetree.executor.results import Digest, TableResult
 from pipetree.executor.run import Run
@@ -64,7 +65,7 @@ def _stop(adapter: Adapter, attempt: Attempt, event: TableStopping) -> None:
         event.error_message
     )
     try:
-        if hasattr(adapter, "cancel"):
+        if offers(adapter, Cancels):
             adapter.cancel(attempt.table)
     except Exception as error:
         log.warning("%s could not be cancelled: %s", event.fqn, error_message(error))

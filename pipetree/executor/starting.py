@@ -1,14 +1,15 @@
 """From a request to a run that holds its locks and has recorded its start."""
 
 import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Set
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from pipetree.adapters.base import Adapter
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
+from pipetree.executor.optional import LooksForRows, StartsRun, VouchesForLoads, offers
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.run import Run, stamp_of
 from pipetree.executor.runtime import Runtime
@@ -31,6 +32,8 @@ class Resumption:
     """None is the last run."""
     reload: Callable[[Mapping[str, str]], Project] | None = None
     """Loads the project with the variables of that run."""
+    secrets: Mapping[str, str] = field(default_factory=dict)
+    """Variables that no run records, given again."""
 
 
 @dataclass(frozen=True)
@@ -59,14 +62,30 @@ class Starter:
         start = self.ledger.find(request.execution_id)
         started_at = datetime.fromtimestamp(start.started_at, UTC)
         log.info("resuming run %d, started %s", start.execution_id, f"{started_at:%Y-%m-%d %H:%M:%S} UTC")
-        project = request.reload(start.vars) if request.reload else project
+        if request.reload:
+            if missing := [name for name in start.withheld if name not in request.secrets]:
+                flags = " ".join(f"--var {name}=…" for name in missing)
+                raise PipetreeError(
+                    Code.RESUME_REFUSED, f"secrets are not recorded, so give them again: {flags}"
+                )
+            project = request.reload({**start.vars, **request.secrets})
         tables = project.pipeline.tables
         if gone := [fqn for fqn in start.tables if fqn not in tables]:
             raise PipetreeError(Code.RESUME_REFUSED, f"the pipeline file no longer declares {some_of(gone)}")
-        ask = getattr(self.adapter, "already_written", None)
         with self.locks.gate():
             self.locks.claim(set(start.tables), start.execution_id)
-        kept = self.ledger.resume(start, lambda fqn, later: bool(ask and ask(tables[fqn], later)))
+        adapter = self.adapter
+        kept = self.ledger.resume(
+            start,
+            lambda fqn, later: (
+                offers(adapter, LooksForRows) and bool(adapter.already_written(tables[fqn], later))
+            ),
+            lambda fqn: (
+                not offers(adapter, VouchesForLoads) or adapter.still_stands(tables[fqn], start.execution_id)
+            ),
+        )
+        if start.init:
+            check_init_is_allowed(project, set(start.tables) - kept.keys())
         if kept.keys() >= set(start.tables):
             log.info("nothing is left to do")
         again = NewRun(frozenset(start.tables), start.init, start.execution_id, tuple(start.tags))
@@ -93,5 +112,11 @@ class Starter:
         )
 
     def _announce(self, run: Run) -> None:
-        if hasattr(self.adapter, "start_run"):
+        if offers(self.adapter, StartsRun):
             self.adapter.start_run(run)
+
+
+def check_init_is_allowed(project: Project, tables: Set[str]) -> None:
+    if protected := [fqn for fqn in sorted(tables) if not project.pipeline.tables[fqn].allow_init]:
+        message = f"--init would rebuild tables that have `allow_init: false`: {some_of(protected)}"
+        raise PipetreeError(Code.INIT_NOT_ALLOWED, message)

@@ -1,6 +1,7 @@
 """Each table's parents, from its `depends_on` and its logic."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.logic import Logic
@@ -9,13 +10,27 @@ from pipetree.config.tables import Table
 from pipetree.errors import Code, Problem
 from pipetree.graph.names import Names
 from pipetree.graph.python_reads import python_reads
+from pipetree.graph.reads import Reads
 from pipetree.graph.sql_reads import sql_reads
+from pipetree.graph.stored_reads import source_reads, tables_at
 
 
-def find_parents(document: Document, pipeline: Pipeline, table: Table, names: Names) -> list[str]:
+class Inputs(NamedTuple):
+    parents: list[str]
+    implied: list[str]
+    """Declared tables that it reads by a source or by their folders. They are parents unless that closes a circle."""
+    undeclared: list[str]
+    """Names with a schema that the pipeline file does not have."""
+
+
+def find_inputs(document: Document, pipeline: Pipeline, table: Table, names: Names) -> Inputs:
     """Records on `document` what is wrong or doubtful. A table is never its own parent."""
     logic = pipeline.logic.get(table.fqn)
-    read, unclear = _read_by(logic, table, names, pipeline.vars) if logic else ([], [])
+    if logic:
+        reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text, pipeline.vars)
+    else:
+        reads = source_reads(pipeline, table)
+    read, unclear = _read_by(logic, reads, table, names) if logic else ([], [])
     referenced = [check.references.table for check in table.checks if check.references]
     if isinstance(table.depends_on, tuple):
         keys = (*table.keys, "depends_on")
@@ -30,7 +45,13 @@ def find_parents(document: Document, pipeline: Pipeline, table: Table, names: Na
     else:
         parents = read
         (document.problems if table.depends_on == "auto" else document.warnings).extend(unclear)
-    return [parent for parent in dict.fromkeys(parents + referenced) if parent != table.fqn]
+    by_path = list(tables_at(pipeline, reads.paths))
+    implied = [fqn for name in [*(() if logic else reads.names), *by_path] for fqn in names.matching(name)]
+    return Inputs(
+        [parent for parent in dict.fromkeys(parents + referenced) if parent != table.fqn],
+        [fqn for fqn in dict.fromkeys(implied) if fqn != table.fqn],
+        sorted({name for name in [*reads.tables(), *by_path] if "." in name and not names.matching(name)}),
+    )
 
 
 def with_references_resolved(document: Document, table: Table, names: Names) -> Table:
@@ -55,10 +76,7 @@ def _declared(document: Document, keys: KeyPath, name: str, names: Names) -> Ite
         document.error(Code.UNKNOWN_DEPENDENCY, keys, f"no table is named {name!r}.{names.hint(name)}")
 
 
-def _read_by(
-    logic: Logic, table: Table, names: Names, variables: dict[str, str]
-) -> tuple[list[str], list[Problem]]:
-    reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text, variables)
+def _read_by(logic: Logic, reads: Reads, table: Table, names: Names) -> tuple[list[str], list[Problem]]:
     remedy = f"List the parents of {table.fqn} in `depends_on`"
     unclear = [
         Problem(Code.DEPENDENCIES_UNREADABLE, f"{reason}. {remedy}", logic.place(line))

@@ -2,17 +2,17 @@
 
 import logging
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pipetree.config.document import read_document
 from pipetree.config.loader import load_pipeline
 from pipetree.config.pipeline import Pipeline, is_url
 from pipetree.errors import Code, refuse_if_any
-from pipetree.graph.dependencies import find_parents, with_references_resolved
+from pipetree.graph.dependencies import find_inputs, with_references_resolved
 from pipetree.graph.names import Names
-from pipetree.graph.tree import CycleError, Tree
+from pipetree.graph.tree import CycleError, Tree, reachable
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +23,8 @@ PathLike = str | os.PathLike[str]
 class Project:
     pipeline: Pipeline
     tree: Tree
+    undeclared: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a table, the names that it reads and that the pipeline file does not have."""
 
 
 def load_project(
@@ -56,12 +58,15 @@ def load_project(
     names = Names(dict.fromkeys([*pipeline.tables, *broken]), pipeline.quarantines())
     for fqn, table in pipeline.tables.items():
         pipeline.tables[fqn] = with_references_resolved(document, table, names)
-    parents = {
-        fqn: tuple(
-            parent for parent in find_parents(document, pipeline, table, names) if parent in pipeline.tables
-        )
-        for fqn, table in pipeline.tables.items()
-    }
+    inputs = {fqn: find_inputs(document, pipeline, table, names) for fqn, table in pipeline.tables.items()}
+    parents = {fqn: tuple(each for each in own.parents if each in inputs) for fqn, own in inputs.items()}
+    for fqn, own in inputs.items():
+        for parent in [each for each in own.implied if each in inputs and each not in parents[fqn]]:
+            if fqn in reachable([parent], parents):
+                message = f"it reads {parent}, which is built from it in turn, so it gets the rows of the run before"
+                document.warn(Code.CYCLE, pipeline.tables[fqn].keys, message)
+            else:
+                parents[fqn] += (parent,)
     try:
         tree = Tree(parents)
     except CycleError as error:
@@ -69,7 +74,7 @@ def load_project(
     for warning in document.warnings:
         log.warning("%s", warning)
     refuse_if_any(document.problems)
-    return Project(pipeline, tree)
+    return Project(pipeline, tree, {fqn: own.undeclared for fqn, own in inputs.items() if own.undeclared})
 
 
 def _from_working_directory(path: PathLike | None) -> str | None:

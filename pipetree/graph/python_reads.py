@@ -62,6 +62,10 @@ class _Reader:
             self._table(call, _argument(call, 1, "tableOrViewName"))
         elif method == "sql" and _is_session_or_reader(receiver):
             self._sql(call, _argument(call, 0, "sqlQuery"))
+        elif method == "load" and _is_session_or_reader(receiver):
+            self._reads.paths.update(filter(None, [self._text(_argument(call, 0, "path"))]))
+        elif method == "forPath" and ast.unparse(receiver).endswith("DeltaTable"):
+            self._reads.paths.update(filter(None, [self._text(_argument(call, 1, "path"))]))
         elif method in _VIEW_MAKERS and (view := self._text(_argument(call, 0, "name"))):
             self._reads.views.add(view.lower())
 
@@ -85,6 +89,7 @@ class _Reader:
         for name in inner.names.keys() - {"_pipetree_argument"}:
             self._reads.add([name], call.lineno)
         self._reads.views |= inner.views
+        self._reads.paths |= inner.paths
         self._reads.unreadable += [(call.lineno, reason) for _, reason in inner.unreadable]
 
     def _text(self, node: ast.expr | None) -> str | None:

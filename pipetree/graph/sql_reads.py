@@ -75,6 +75,8 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     is_path = (
         len(parts) == 2 and parts[0].lower() in _PATH_FORMATS and not parts[1].replace("_", "").isalnum()
     )
+    if is_path and parts[0].lower() == "delta":
+        reads.paths.add(parts[1])
     is_cte = len(parts) == 1 and parts[0].lower() in ctes
     if parts and not is_path and not is_cte:
         reads.add(parts, line)

@@ -23,10 +23,10 @@ class Tree:
             raise CycleError(error.args[1]) from None
 
     def with_ancestors(self, fqns: Iterable[str]) -> set[str]:
-        return _reachable(fqns, self.parents)
+        return reachable(fqns, self.parents)
 
     def with_descendants(self, fqns: Iterable[str]) -> set[str]:
-        return _reachable(fqns, self.children)
+        return reachable(fqns, self.children)
 
     def waves(self, selected: Container[str]) -> list[list[str]]:
         """Each selected table, one wave after the last of its selected ancestors."""
@@ -47,7 +47,7 @@ class Tree:
         seen: set[str] = set()
         for fqn in self.order:
             if fqn not in seen:
-                seen |= (flow := _reachable([fqn], neighbours))
+                seen |= (flow := reachable([fqn], neighbours))
                 flows.append(sorted(each for each in flow if not self.children[each]))
         return flows
 
@@ -59,7 +59,7 @@ class CycleError(PipetreeError):
         super().__init__(Code.CYCLE, f"these tables form a cycle, each read by the next: {drawn}")
 
 
-def _reachable(start: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+def reachable(start: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
     seen = set(start)
     pending = list(seen)
     while pending:

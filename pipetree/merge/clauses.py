@@ -1,12 +1,12 @@
 """The MERGE that applies a strategy's changes."""
 
-from pipetree.engines.sql import all_of, quote
+from pipetree.engines.sql import all_of, labelled, quote
 from pipetree.merge.member import is_member
 from pipetree.merge.outline import Outline
 from pipetree.merge.staging import DELETE, INSERT, UPDATE, Staging
 
 
-def merge_clauses(outline: Outline, staging: Staging, changes: str) -> str:
+def merge_clauses(outline: Outline, staging: Staging, changes: str, label: str | None) -> str:
     shape, surrogate_key = outline.shape, outline.shape.table.surrogate_key
     values = {quote(column.name): f"s.{column.ref}" for column in shape.columns}
 
@@ -30,6 +30,6 @@ def merge_clauses(outline: Outline, staging: Staging, changes: str) -> str:
         WHEN MATCHED AND s.op = {UPDATE} THEN UPDATE SET {updates}
         WHEN MATCHED AND s.op = {DELETE} THEN DELETE
         {insert(is_member(shape, "s"), "-1L") if outline.identity else ""}
-        {insert("true", None if outline.identity else "s.surrogate")}
+        {insert(labelled(label), None if outline.identity else "s.surrogate")}
         {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if outline.afresh else ""}
     """

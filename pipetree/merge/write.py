@@ -1,85 +1,123 @@
 """Writes a batch by its table's strategy: every check first, then commits that change no value, then the rows."""
 
-from typing import Any
+from contextlib import ExitStack
 
 from pyspark.sql import DataFrame, functions
 
+from pipetree.delta.log import NEXT_KEY
 from pipetree.delta.target import Target
+from pipetree.load.ports import Report
 from pipetree.merge import surrogate
 from pipetree.merge.audit import Stamp
 from pipetree.merge.clauses import merge_clauses
-from pipetree.merge.outline import Outline, outline_write
-from pipetree.merge.prepare import Batch, prepare
+from pipetree.merge.outline import outline_write
+from pipetree.merge.prepare import prepare
 from pipetree.merge.schema import settings
 from pipetree.merge.schema.evolve import enable_types, evolve
-from pipetree.merge.schema.shape import Shape, refs
+from pipetree.merge.schema.shape import refs
 from pipetree.merge.staging import Staging
 from pipetree.merge.strategies import strategy_of
 
 
-def write_batch(target: Target, frame: DataFrame, stamp: Stamp, *, init: bool) -> dict[str, Any]:
-    outline = outline_write(target, frame, init=init)
-    batch = prepare(target.engine, outline.rows, outline.shape)
-    partitions = refs("", outline.shape.named(target.table.partition_by))
-    target.engine.check_write(target.table.fqn, batch.rows.select(*partitions) if partitions else None)
-    notes = [*batch.notes, *outline.shape.notes]
-    if init and outline.stored is not None:
-        notes.append(f"previous version: {target.engine.version(target.table.fqn)}")
-    table, shape, strategy = target.table, outline.shape, strategy_of(target.table)
-    with target.view(batch.rows) as view:
-        staging = Staging(
-            shape, stamp, view, None if outline.afresh else target.name, strategy.locator(shape)
+class Staged:
+    """A batch that is computed, has passed its checks, and can be set against the table until `resources` closes."""
+
+    def __init__(
+        self, target: Target, frame: DataFrame, stamp: Stamp, init: bool, resources: ExitStack
+    ) -> None:
+        self.strategy = strategy_of(target.table)
+        self.outline = outline = outline_write(target, frame, init=init)
+        self.batch = prepare(target.engine, outline.rows, outline.shape)
+        view, shape = resources.enter_context(target.view(self.batch.rows)), outline.shape
+        self.staging = Staging(
+            shape, stamp, view, None if outline.afresh else target.name, self.strategy.locator(shape)
         )
-        changes = strategy.changes(target, staging, batch)
-        sql, count = changes.sql, changes.inserts
-        _quarantine(target, batch, stamp)
-        _make_ready(target, outline, f"SELECT *, -1L AS surrogate FROM ({sql}) c")
-        if table.surrogate_key and not outline.identity:
-            sql = surrogate.with_keys(target, shape, sql, batch.kept)
+
+
+class BatchWrite:
+    """The steps that `load/steps.py` takes. Making one changes nothing."""
+
+    def __init__(
+        self, target: Target, frame: DataFrame, stamp: Stamp, init: bool, resources: ExitStack
+    ) -> None:
+        self._target, self._stamp, self._init, self._resources = target, stamp, init, resources
+        staged = Staged(target, frame, stamp, init, resources)
+        self._strategy, self._outline, self._batch = staged.strategy, staged.outline, staged.batch
+        self._staging, self._shape = staged.staging, staged.outline.shape
+        partitions = refs("", self._shape.named(target.table.partition_by))
+        target.engine.check_write(
+            target.table.fqn, self._batch.rows.select(*partitions) if partitions else None
+        )
+        self._notes = [*self._batch.notes, *self._shape.notes]
+        if init and (head := target.log.head()):
+            self._notes.append(f"previous version: {head.number}")
+        self._changes = self._strategy.changes(target, self._staging, self._batch)
+        self._key_count = 0
+
+    def quarantine(self) -> None:
+        """Like any append, it replaces what an earlier attempt of this run stored."""
+        if table := self._target.table.quarantine:
+            quarantine = Target(self._target.engine, table, self._target.before_commit)
+            if self._batch.quarantined:
+                rejected = self._batch.rows.where("quarantined IS NOT NULL").select("quarantined.*")
+                write = BatchWrite(quarantine, rejected, self._stamp, False, self._resources)
+                write.make_ready()
+                write.store(None, 0)
+            else:
+                quarantine.delete_runs([self._stamp.execution_id])
+
+    def make_ready(self) -> None:
+        target, table, outline = self._target, self._target.table, self._outline
+        if outline.stored is None:
+            if table.surrogate_key or table.description:
+                rows = self._stored_form(f"SELECT *, -1L AS surrogate FROM ({self._changes.sql}) c")
+                target.overwrite(rows.where("false"))
+        else:
+            enable_types(target, self._shape, outline.stored)
+            if outline.keeps_schema:
+                evolve(target, self._shape, outline.stored)
+                if not outline.settings_are_recorded:
+                    target.set_property(settings.KEY, "" if outline.afresh else settings.settings_of(table))
+        if table.description and table.description != target.detail.description:
+            target.set_description(table.description)
+
+    def keys_needed(self) -> int:
+        if self._gives_keys:
+            ((last,),) = self._target.query(f"SELECT max(nth) FROM ({self._numbered()}) c")
+            self._key_count = 0 if last is None else last + 1
+        return self._key_count
+
+    def next_key(self) -> int:
+        return surrogate.next_key(self._target)
+
+    def set_next_key(self, key: int) -> None:
+        self._target.set_property(NEXT_KEY, str(key))
+
+    def store(self, label: str | None, first_key: int) -> Report:
+        target, outline, strategy = self._target, self._outline, self._strategy
+        sql, count = self._changes.sql, self._changes.inserts
+        if self._gives_keys:
+            sql = surrogate.with_keys(self._numbered(), first_key, self._key_count)
         if strategy.merges and outline.keeps_schema:
-            merged = target.merge(merge_clauses(outline, staging, sql))
+            merged = target.merge(merge_clauses(outline, self._staging, sql, label))
             count = count if outline.afresh else merged
-        elif strategy.merges or strategy.starts_afresh or (init and outline.stored is not None):
-            target.overwrite(_stored_form(target, shape, sql))
+        elif strategy.merges or strategy.starts_afresh or (self._init and outline.stored is not None):
+            target.overwrite(self._stored_form(sql), label)
         else:
-            target.replace_run(_stored_form(target, shape, sql), stamp.execution_id)
-    return {"notes": notes + changes.notes, "rows_written": count, **batch.figures, **changes.figures}
+            target.replace_run(self._stored_form(sql), self._stamp.execution_id, label)
+        return Report(count, self._notes + self._changes.notes, self._batch.figures | self._changes.figures)
 
+    @property
+    def _gives_keys(self) -> bool:
+        return bool(self._target.table.surrogate_key) and not self._outline.identity
 
-def _make_ready(target: Target, outline: Outline, changes: str) -> None:
-    table = target.table
-    if outline.stored is None:
-        if table.surrogate_key or table.description:
-            target.overwrite(_stored_form(target, outline.shape, changes).where("false"))
-    else:
-        enable_types(target, outline.shape, outline.stored)
-        if outline.keeps_schema:
-            evolve(target, outline.shape, outline.stored)
-            if not outline.settings_are_recorded:
-                target.set_property(settings.KEY, "" if outline.afresh else settings.settings_of(table))
-    if table.description and table.description != target.detail.description:
-        target.set_description(table.description)
+    def _numbered(self) -> str:
+        return surrogate.numbered(self._shape, self._changes.sql, self._batch.kept)
 
-
-def _stored_form(target: Target, shape: Shape, changes: str) -> DataFrame:
-    table = target.table
-    columns = [functions.col("surrogate").alias(table.surrogate_key)] if table.surrogate_key else []
-    for column in shape.columns:
-        metadata = {settings.KEY: settings.settings_of(table)} if column.name == "_execution_id" else {}
-        columns.append(functions.col(column.ref).alias(column.name, metadata=metadata))
-    return target.engine.spark.sql(changes).select(*columns)
-
-
-def _quarantine(target: Target, batch: Batch, stamp: Stamp) -> None:
-    """Like any append, it replaces what an earlier attempt of this run stored."""
-    if table := target.table.quarantine:
-        quarantine = Target(target.engine, table, target.before_commit)
-        if batch.quarantined:
-            write_batch(
-                quarantine,
-                batch.rows.where("quarantined IS NOT NULL").select("quarantined.*"),
-                stamp,
-                init=False,
-            )
-        else:
-            quarantine.delete_run(stamp.execution_id)
+    def _stored_form(self, changes: str) -> DataFrame:
+        table = self._target.table
+        columns = [functions.col("surrogate").alias(table.surrogate_key)] if table.surrogate_key else []
+        for column in self._shape.columns:
+            metadata = {settings.KEY: settings.settings_of(table)} if column.name == "_execution_id" else {}
+            columns.append(functions.col(column.ref).alias(column.name, metadata=metadata))
+        return self._target.engine.spark.sql(changes).select(*columns)

@@ -1,7 +1,5 @@
 """A table's whole batch, from its logic or its source."""
 
-from dataclasses import replace
-
 from pyspark.sql import DataFrame
 
 from pipetree.adapters.messages import error_message
@@ -11,7 +9,7 @@ from pipetree.errors import Code, PipetreeError
 from pipetree.sources.custom import read_custom
 from pipetree.sources.databases import jdbc_options
 from pipetree.sources.files import read_files
-from pipetree.sources.listing import list_files
+from pipetree.sources.listing import Listing, list_files, list_stream
 from pipetree.sources.logic import run_logic
 from pipetree.sources.reading import Reading
 
@@ -35,7 +33,7 @@ def read_batch(reading: Reading) -> DataFrame:
                 f"{keys}, `user`, `password` and the `object`",
             )
         case systems.SparkSystem():
-            path = pipeline.locate(reading.text(system.path)) if system.path else None
+            path = reading.locate(system.path) if system.path else None
             return _load(
                 reading,
                 reading.text(system.format),
@@ -44,7 +42,7 @@ def read_batch(reading: Reading) -> DataFrame:
                 "`format` and `options`",
             )
         case systems.DeltaSystem() if system.path:
-            return _load(reading, "delta", pipeline.locate(reading.text(system.path)), {}, "`path`")
+            return _load(reading, "delta", reading.locate(system.path), {}, "`path`")
         case systems.DeltaSystem():
             engine.register_for(reading.source.object)
             return reading.spark.table(table_name(reading.source.object.replace("`", "")))
@@ -56,10 +54,11 @@ def read_columns(reading: Reading) -> DataFrame | None:
     system = reading.pipeline.systems[reading.source.system] if reading.table.source else None
     if not isinstance(system, systems.StreamSystem):
         return read_batch(reading)
-    listing = list_files(reading, system)
-    if not listing.names and reading.stored is not None:
+    folder = list_stream(reading, system)
+    names = [name for name, facts in folder.files.items() if facts.size]
+    if not names and reading.stored is not None:
         return None
-    return read_files(reading, system, replace(listing, names=listing.names[-1:]))
+    return read_files(reading, system, Listing(folder.root, names[-1:]))
 
 
 def _load(reading: Reading, form: str, path: str | None, options: dict[str, str], keys: str) -> DataFrame:

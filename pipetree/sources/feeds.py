@@ -1,135 +1,124 @@
-"""Incremental sources on Spark, for the protocol of `executor/incremental.py`."""
+"""Incremental sources on Spark."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, partial
 
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, functions
 
 from pipetree.config.systems import StreamSystem
+from pipetree.delta.names import folded
 from pipetree.delta.target import Target
-from pipetree.errors import Code, PipetreeError, some_of
-from pipetree.executor.incremental import Position, Report
-from pipetree.merge.audit import Stamp
-from pipetree.merge.write import write_batch
+from pipetree.engines.sql import all_of, quote
+from pipetree.errors import Code, PipetreeError
+from pipetree.load.ports import Adoption, Advance, Feed, Unaccounted
+from pipetree.load.positions import Position
+from pipetree.load.stream import Stream
+from pipetree.merge import audit
+from pipetree.merge.schema.types import convert
 from pipetree.sources import watermark
 from pipetree.sources.batch import read_batch
 from pipetree.sources.files import read_files
-from pipetree.sources.listing import Listing, list_files
+from pipetree.sources.listing import Listing, list_stream
 from pipetree.sources.reading import Reading
 
-_REBUILD = "Load it afresh with --init"
+
+def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
+    def as_of_now(init: bool) -> Reading:
+        # The stored table has changed if a pending batch was finished first.
+        return replace(reading, init=init, stored=None if init else target.schema())
+
+    system = reading.pipeline.systems[reading.source.system]
+    if not isinstance(system, StreamSystem):
+        return WatermarkFeed(reading, target, as_of_now)
+    folder = cache(partial(list_stream, reading, system))
+    return Stream(
+        reading.table.fqn,
+        folder,
+        lambda names, init: read_files(as_of_now(init), system, Listing(folder().root, names)),
+        reading.pipeline.locate,
+        lambda path: path if "://" in path else reading.engine.files(folder().root).resolve_links(path),
+        partial(_check_no_checkpoint, reading),
+    )
 
 
-class _Feed:
-    def __init__(self, reading: Reading, target: Target, stamp: int) -> None:
-        self._reading = reading
-        self._target = target
-        self._stamp = stamp
-
-    def is_stored(self) -> bool:
-        return self._target.schema() is not None
-
-    def holds(self, execution_id: int) -> bool:
-        return self._target.holds_run(execution_id)
-
-    def check_adoption(self) -> None:
-        table = self._target.table
-        checkpoint = self._reading.pipeline.base_dir / "_checkpoints" / table.fqn
-        if checkpoint.exists():
-            message = (
-                f"pipetree-meta's checkpoint {checkpoint} exists, and we cannot tell which files it took"
-            )
-            raise PipetreeError(Code.STATE_UNUSABLE, f"{message}. {_REBUILD}")
-        if table.strategy == "append" and self._target.has_rows():
-            message = "the table has rows, but no record of what it took from its source"
-            raise PipetreeError(Code.STATE_UNUSABLE, f"{message}. {_REBUILD}")
-
-    def write(
-        self, start: Position, end: Position, execution_id: int, init: bool, before_commit: Callable[[], None]
-    ) -> Report:
-        reading = replace(self._reading, init=init, stored=None if init else self._target.schema())
-
-        def announce() -> None:
-            # First, so that a cancelled attempt records nothing; and last, since recording takes time.
-            self._target.before_commit()
-            before_commit()
-            self._target.before_commit()
-
-        target = Target(reading.engine, reading.table, announce)
-        return write_batch(
-            target, self._between(reading, start, end), Stamp(execution_id, self._stamp), init=init
+def _check_no_checkpoint(reading: Reading) -> None:
+    checkpoint = reading.pipeline.base_dir / "_checkpoints" / reading.table.fqn
+    if checkpoint.exists():
+        raise Unaccounted(
+            f"pipetree-meta's checkpoint {checkpoint} exists, and we cannot tell which files it took"
         )
 
-    def _between(self, reading: Reading, start: Position, end: Position) -> DataFrame:
-        raise NotImplementedError
 
-    def _check_kind(self, position: Position, key: str, value: object = None) -> None:
-        if position is not None and (key not in position or value not in (None, position[key])):
+class WatermarkFeed:
+    def __init__(self, reading: Reading, target: Target, as_of_now: Callable[[bool], Reading]) -> None:
+        self._reading, self._target, self._as_of_now = reading, target, as_of_now
+        self._column = (reading.source.watermark or "").lower()
+        self._read: tuple[Position, DataFrame] | None = None
+
+    def check_first_load(self) -> None:
+        _check_no_checkpoint(self._reading)
+
+    def check(self, start: Position, end: Position | None) -> None:
+        for position in filter(None, (start, end)):
+            if position.get("watermark") != self._column:
+                raise Unaccounted("it was loaded by another watermark or kind of source")
+        for position in filter(None, (start, end)):
+            watermark.check_columns(self._since(start), position)
+
+    def advance(self, start: Position) -> Advance:
+        end = watermark.position_after(self._reading.engine, self._since(start), self._column, start)
+        return Advance(end, end != start)
+
+    def between(self, start: Position, end: Position, init: bool) -> DataFrame:
+        return watermark.between(self._since(start), start, end)
+
+    def remarks(self, position: Position) -> list[str]:
+        return []
+
+    def accept_changes(self, position: Position) -> None:
+        return None
+
+    def adopt(self, until: float | None) -> Adoption:
+        """From the stored rows, in the columns and types that the source has now."""
+        if until is not None:
             raise PipetreeError(
-                Code.STATE_UNUSABLE,
-                f"the table was loaded by another watermark or kind of source. {_REBUILD}",
+                Code.INVALID_ARGUMENT, "--until is for a stream; a watermark is taken from the rows"
             )
-
-
-class StreamFeed(_Feed):
-    """Its position lists the files taken, by their root."""
-
-    def advance(self, start: Position) -> Position:
-        self._check_kind(start, "files")
-        taken, listing = start["files"] if start else {}, self._listing
-        names = sorted({*taken.get(listing.label, ()), *listing.names})
-        return {"files": taken | {listing.label: names}} if names else start
-
-    def _between(self, reading: Reading, start: Position, end: Position) -> DataFrame:
-        self._check_kind(end, "files")
-        new = _taken(end) - _taken(start)
-        if gone := new - {(self._listing.label, name) for name in self._listing.names}:
-            names = some_of(sorted(f"{label}/{name}" for label, name in gone), 3)
-            raise PipetreeError(
-                Code.STATE_UNUSABLE, f"a pending batch lacks {names}. Put it back, or use --init"
-            )
-        return read_files(
-            reading, self._system, replace(self._listing, names=sorted(name for _, name in new))
+        engine, table, stored = self._reading.engine, self._target.table, self._target.stored()
+        source, kinds = (
+            read_batch(self._as_of_now(False)),
+            {folded(each.name): each.dataType for each in stored.schema},
         )
+        shared = [
+            each for each in source.schema if folded(each.name) in kinds and not audit.is_ours(each.name)
+        ]
+        # Another writer's rows say nothing of the source.
+        ours = stored.where("_execution_id IS NOT NULL") if "_execution_id" in kinds else stored
+        rows = ours.selectExpr(
+            *(
+                f"{convert(quote(folded(each.name)), kinds[folded(each.name)], each.dataType)} AS {quote(each.name)}"
+                for each in shared
+            )
+        )
+        position = watermark.position_after(engine, rows, self._column, {})
+        if table.is_scd:
+            # A merge stores one row of a key. So all at the last value are merged again, which changes nothing; but
+            # an undated row of a stored key could replace a later one.
+            names = {folded(each.name): quote(each.name) for each in shared}
+            keys = [names[folded(name)] for name in table.business_key if folded(name) in names]
+            undated = source.selectExpr(*names.values()).where(f"{names[folded(self._column)]} IS NULL")
+            same_key = functions.expr(all_of(f"s.{key} <=> t.{key}" for key in keys))
+            known = undated.alias("s").join(rows.alias("t"), same_key, "left_semi")
+            position["edge"], position["nulls"] = (
+                {},
+                watermark.position_after(engine, known, self._column, {})["nulls"],
+            )
+        return Adoption(position)
 
-    @property
-    def _system(self) -> StreamSystem:
-        system = self._reading.pipeline.systems[self._reading.source.system]
-        assert isinstance(system, StreamSystem)
-        return system
-
-    @cached_property
-    def _listing(self) -> Listing:
-        return list_files(self._reading, self._system)
-
-
-def _taken(position: Position) -> set[tuple[str, str]]:
-    return {
-        (label, name) for label, names in (position["files"] if position else {}).items() for name in names
-    }
-
-
-class WatermarkFeed(_Feed):
-    _read: tuple[Position, DataFrame] | None = None
-
-    def advance(self, start: Position) -> Position:
-        # The stored table may have changed since, if a pending batch was finished first.
-        reading = replace(self._reading, stored=None if self._reading.init else self._target.schema())
-        self._read = None
-        return watermark.position_after(reading.engine, self._since(reading, start), self._column, start)
-
-    def _between(self, reading: Reading, start: Position, end: Position) -> DataFrame:
-        self._check_kind(end, "watermark", self._column)
-        return watermark.between(self._since(reading, start), start, end)
-
-    @property
-    def _column(self) -> str:
-        return (self._reading.source.watermark or "").lower()
-
-    def _since(self, reading: Reading, start: Position) -> DataFrame:
+    def _since(self, start: Position) -> DataFrame:
         """Pinned, so that a position describes the very rows that are written."""
-        self._check_kind(start, "watermark", self._column)
-        if self._read is None or self._read[0] is not start:
-            self._read = start, reading.engine.pin(watermark.since(read_batch(reading), self._column, start))
+        if self._read is None or self._read[0] != start:
+            rows = read_batch(self._as_of_now(self._reading.init))
+            self._read = start, self._reading.engine.pin(watermark.since(rows, self._column, start))
         return self._read[1]

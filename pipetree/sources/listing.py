@@ -2,18 +2,19 @@
 
 import fnmatch
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+from pipetree.config.secrets import Secret
 from pipetree.config.systems import FileSystem, StreamSystem
 from pipetree.errors import Code, PipetreeError
+from pipetree.load.stream import SECRET, Folder
 from pipetree.sources.reading import Reading
 
 
 @dataclass(frozen=True)
 class Listing:
     root: str
-    label: str
-    """The root as the pipeline file has it, which is the same on every machine and holds no secret."""
     names: list[str]
     """Relative to `root`. An empty one is the root itself."""
 
@@ -26,29 +27,51 @@ class Listing:
 
 
 def list_files(reading: Reading, system: FileSystem | StreamSystem) -> Listing:
-    written = reading.text(system.path)
-    wildcard = re.search(r"[^/]*[*?\[{]", written)
-    label, pattern = (written[: wildcard.start()], written[wildcard.start() :]) if wildcard else (written, "")
-    root = reading.pipeline.locate(label).rstrip("/") or "/"
-    files = reading.engine.files(root)
-    names = files.under(root, pattern)
-    if names is None:
-        raise PipetreeError(Code.SOURCE_UNREADABLE, f"{root} does not exist; correct the system's `path`")
-    if system.file_format == "parquet" and "_delta_log" in files.children(root):
-        raise PipetreeError(Code.SOURCE_UNREADABLE, f"{root} is a Delta table; read it with `type: delta`")
-    options = {key.lower(): value for key, value in reading.options(system.options).items()}
-    if wanted := options.get("pathglobfilter"):
-        names = [
-            name
-            for name in names
-            if fnmatch.fnmatchcase(f"{root}/{name}".rstrip("/").rpartition("/")[2], wanted)
-        ]
-    if options.get("recursivefilelookup", "").lower() == "false":
-        depth = pattern.count("/") + 1
-        names = [name for name in names if sum("=" not in part for part in name.split("/")) <= depth]
+    search = _Search(reading, system)
+    return Listing(search.root, search.wanted(search.files.under(search.root, search.pattern)))
+
+
+def list_stream(reading: Reading, system: StreamSystem) -> Folder:
+    search = _Search(reading, system)
+    facts = search.files.facts(search.root, search.pattern)
+    names = search.wanted(facts)
+    assert facts is not None
+    # As the pipeline file has it, which is the same on every machine and holds no secret.
     label = (
-        label.removeprefix("./").rstrip("/")
-        if isinstance(system.path, str)
-        else f"secret:{system.path.secret}"
+        SECRET + system.path.secret
+        if isinstance(system.path, Secret)
+        else search.start.removeprefix("./").rstrip("/")
     )
-    return Listing(root, label, names)
+    return Folder(search.root, label, {name: facts[name] for name in names})
+
+
+class _Search:
+    def __init__(self, reading: Reading, system: FileSystem | StreamSystem) -> None:
+        written = reading.text(system.path)
+        wildcard = re.search(r"[^/]*[*?\[{]", written)
+        at = wildcard.start() if wildcard else len(written)
+        self.start, self.pattern = written[:at], written[at:]
+        self.root = reading.locate(system.path, self.start)
+        self.files = reading.engine.files(self.root)
+        self._format = system.file_format
+        self._options = {key.lower(): value for key, value in reading.options(system.options).items()}
+
+    def wanted(self, found: Iterable[str] | None) -> list[str]:
+        root = self.root
+        if found is None:
+            raise PipetreeError(Code.SOURCE_UNREADABLE, f"{root} does not exist; correct the system's `path`")
+        if self._format == "parquet" and "_delta_log" in self.files.children(root):
+            raise PipetreeError(
+                Code.SOURCE_UNREADABLE, f"{root} is a Delta table; read it with `type: delta`"
+            )
+        names = sorted(found)
+        if glob := self._options.get("pathglobfilter"):
+            names = [
+                name
+                for name in names
+                if fnmatch.fnmatchcase(f"{root}/{name}".rstrip("/").rpartition("/")[2], glob)
+            ]
+        if self._options.get("recursivefilelookup", "").lower() == "false":
+            depth = self.pattern.count("/") + 1
+            names = [name for name in names if sum("=" not in part for part in name.split("/")) <= depth]
+        return names

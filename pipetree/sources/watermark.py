@@ -6,7 +6,6 @@ both, by hash: `edge` for its `value`, and `nulls`.
 
 from collections import Counter
 from collections.abc import Mapping
-from typing import Any
 
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import (
@@ -24,7 +23,8 @@ from pyspark.sql.types import (
 from pipetree.engines.base import Engine
 from pipetree.engines.sql import comparable, ddl, literal, quote
 from pipetree.errors import Code, PipetreeError, did_you_mean
-from pipetree.executor.incremental import Position
+from pipetree.load.ports import Unaccounted
+from pipetree.load.positions import Position
 from pipetree.merge import audit
 
 MAX_EDGE_ROWS = 1_000_000
@@ -38,12 +38,14 @@ def since(rows: DataFrame, column: str, start: Position) -> DataFrame:
         return rows
     if _family(field.dataType) != start["family"]:
         message = f"the watermark {field.name!r} is now a {field.dataType.simpleString()}, and was a {start['type']}"
-        raise PipetreeError(Code.STATE_UNUSABLE, f"{message}. Mend the source, or load it afresh with --init")
+        raise Unaccounted(message)
     if start["type"] == "string":
         # A database may sort text in another order than Spark does.
         return rows
     # Spark sends a time as local time, which is ambiguous when the clocks go back.
-    bound = start | {"value": int(start["value"]) - _HOURS_2} if start["type"] == "timestamp" else start
+    bound = start.copy()
+    if start["type"] == "timestamp":
+        bound["value"] = str(int(start["value"]) - _HOURS_2)
     return rows.where(f"{quote(field.name)} >= {_value(bound)} OR {quote(field.name)} IS NULL")
 
 
@@ -59,7 +61,7 @@ def position_after(engine: Engine, rows: DataFrame, column: str, start: Position
     hashed = {
         each.name.lower(): _family(each.dataType) for each in rows.schema if not audit.is_ours(each.name)
     }
-    end = {
+    end: Position = {
         "watermark": column,
         "type": kind,
         "family": _family(field.dataType),
@@ -67,7 +69,7 @@ def position_after(engine: Engine, rows: DataFrame, column: str, start: Position
         "hashed": hashed,
     }
     if is_unmoved:
-        end |= {key: start[key] for key in ("type", "family", "value")}
+        end |= {"type": start["type"], "family": start["family"], "value": start["value"]}
     at_edge = rows.where(f"{name} IS NULL OR {name} = {_value(end)}")
     counted = (
         at_edge.selectExpr(f"{name} IS NULL AS is_null", f"{_hash(rows, hashed)} AS hash")
@@ -78,13 +80,19 @@ def position_after(engine: Engine, rows: DataFrame, column: str, start: Position
     if len(found) > MAX_EDGE_ROWS:
         message = f"over {MAX_EDGE_ROWS:,} rows have the last value of the watermark {field.name!r}, or NULL"
         raise PipetreeError(Code.OVER_LIMIT, f"{message}; choose a finer column")
-    for key, is_null, carries_on in (("edge", False, is_unmoved), ("nulls", True, True)):
-        counts = Counter({row.hash: row["count"] for row in found if row.is_null == is_null})
+
+    def counts(is_null: bool, earlier: Mapping[str, int]) -> dict[str, int]:
+        now = Counter({row.hash: row["count"] for row in found if row.is_null == is_null})
         # Rows that the source has dropped since were still taken.
-        end[key] = dict(
-            counts | Counter(start[key]) if start and carries_on and start["hashed"] == hashed else counts
-        )
+        return dict(now | Counter(earlier) if start.get("hashed") == hashed else now)
+
+    end["edge"] = counts(False, start["edge"] if is_unmoved else {})
+    end["nulls"] = counts(True, start.get("nulls", {}))
     return end
+
+
+def check_columns(rows: DataFrame, position: Position) -> None:
+    _hash(rows, position["hashed"])
 
 
 def between(rows: DataFrame, start: Position, end: Position) -> DataFrame:
@@ -143,9 +151,7 @@ def _hash(rows: DataFrame, hashed: Mapping[str, str]) -> str:
     for name, family in sorted(hashed.items()):
         if name not in fields or (_family(fields[name].dataType) != family and family != "void"):
             message = f"the source's column {name!r} is gone or retyped, so its last rows cannot be told from new ones"
-            raise PipetreeError(
-                Code.STATE_UNUSABLE, f"{message}. Put it back, or load the table afresh with --init"
-            )
+            raise Unaccounted(message)
         # A column that held only NULLs had no type, and may have any since.
         text = _as_text(quote(fields[name].name), fields[name].dataType)
         parts.append(f"coalesce(md5(CAST({text} AS string)), '-')")
@@ -198,7 +204,7 @@ def _field(rows: DataFrame, column: str) -> StructField:
     )
 
 
-def _value(position: dict[str, Any]) -> str:
+def _value(position: Position) -> str:
     value, kind = position["value"], position["type"]
     if value is None:
         return "NULL"

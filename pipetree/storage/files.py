@@ -6,8 +6,14 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+
+class FileFacts(NamedTuple):
+    size: int
+    changed_at: float
 
 
 class Files(Protocol):
@@ -16,6 +22,11 @@ class Files(Protocol):
 
     def under(self, root: str, pattern: str) -> list[str] | None:
         """The files at or below what `pattern` matches in `root`, relative to it. None if `root` is missing."""
+
+    def facts(self, root: str, pattern: str) -> dict[str, FileFacts] | None:
+        """Of the same files, which may cost more to learn."""
+
+    def resolve_links(self, path: str) -> str: ...
 
     def read(self, path: str) -> str: ...
 
@@ -58,6 +69,20 @@ class LocalFiles:
                 for file in _walk(root, name)
             }
         )
+
+    def facts(self, root: str, pattern: str) -> dict[str, FileFacts] | None:
+        if (names := self.under(root, pattern)) is None:
+            return None
+        found = {}
+        for name in names:
+            # It has been moved away since it was listed.
+            with suppress(FileNotFoundError):
+                status = os.stat(os.path.join(root, name) if name else root)
+                found[name] = FileFacts(status.st_size, status.st_mtime)
+        return found
+
+    def resolve_links(self, path: str) -> str:
+        return os.path.realpath(path or "/")
 
     def read(self, path: str) -> str:
         # Over Spark Connect a record is written as a folder.

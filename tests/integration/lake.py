@@ -4,6 +4,7 @@ import json
 import threading
 import time
 
+from deltalake import DeltaTable
 from pyspark.sql import functions as F
 
 from pipetree import run_pipeline
@@ -81,6 +82,12 @@ class Lake(Folder):
     def versions(self, fqn="t.a"):
         return len(list(self.location(fqn).glob("_delta_log/*.json")))
 
+    def restore(self, version):
+        if self.engine == "sail":
+            DeltaTable(str(self.location())).restore(version)
+        else:
+            self.spark.sql(f"RESTORE TABLE delta.`{self.location()}` TO VERSION AS OF {version}").collect()
+
     def metadata(self, fqn="t.a"):
         commits = sorted(self.location(fqn).glob("_delta_log/*.json"))
         actions = [json.loads(line) for commit in commits for line in commit.read_text().splitlines()]
@@ -121,27 +128,44 @@ class Intercepted(SparkAdapter):
 class HeldWrite:
     """A real write, stopped between reading its snapshot and committing."""
 
-    def __init__(self, folder, save, frame, *arguments):
+    def __init__(self, folder, write):
+        """`write` takes a function that is always true, and must call it in a query."""
         reached, self._go = folder / "reached", folder / "go"
         go = self._go
 
-        def hold():
+        def hold(*row):
             reached.touch()
             while not go.exists():
                 time.sleep(0.02)
             return True
 
-        held = frame.coalesce(1).where(F.udf(hold, "boolean", useArrow=False).asNondeterministic()())
+        held = F.udf(hold, "boolean", useArrow=False)
         self.error = None
-        self._thread = threading.Thread(target=self._write, args=(save, held, *arguments), daemon=True)
+        self._thread = threading.Thread(target=self._write, args=(write, held), daemon=True)
         self._thread.start()
         while not reached.exists():
             assert self._thread.is_alive(), self.error
             time.sleep(0.02)
 
-    def _write(self, save, *arguments):
+    @classmethod
+    def saving(cls, folder, save, frame, *arguments):
+        return cls(
+            folder, lambda held: save(frame.coalesce(1).where(held.asNondeterministic()()), *arguments)
+        )
+
+    @classmethod
+    def merging(cls, lake, merge, fqn, statement):
+        def write(held):
+            lake.spark.udf.register("held", held)
+            into, _, rest = statement.partition("USING (")
+            changes, _, clauses = rest.rpartition(") s ON ")
+            merge(fqn, f"{into} USING (SELECT * FROM ({changes}) c WHERE held(op)) s ON {clauses}")
+
+        return cls(lake.path, write)
+
+    def _write(self, write, held):
         try:
-            save(*arguments)
+            write(held)
         except Exception as error:
             self.error = error
 

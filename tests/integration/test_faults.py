@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 from pipetree.executor.events import TableRetrying
 from tests.helpers import statuses
 from tests.integration.lake import HeldWrite
+from tests.integration.test_drifting_apart import STREAM, arrive
 
 pytestmark = pytest.mark.engines("spark")
 
@@ -19,7 +20,7 @@ def test_a_real_commit_conflict_is_retried(lake):
     def lose_the_first_commit(name, call, *arguments):
         if name != "save" or held:
             return call(*arguments)
-        held.append(HeldWrite(lake.path, call, *arguments))
+        held.append(HeldWrite.saving(lake.path, call, *arguments))
         rival = arguments[0].withColumn("id", F.lit(9))
         call(rival, *arguments[1:])
         raise held[0].finish()
@@ -52,7 +53,7 @@ def test_a_commit_that_lands_late_leaves_one_copy(lake, lands):
 
     def time_out_while_writing(name, call, *arguments):
         if name == "save" and not held:
-            held.append(HeldWrite(lake.path, call, *arguments))
+            held.append(HeldWrite.saving(lake.path, call, *arguments))
             raise TimeoutError("no reply")
         if name == "save" and lands == "before the retry's write":
             assert held[0].finish() is None
@@ -61,6 +62,36 @@ def test_a_commit_that_lands_late_leaves_one_copy(lake, lands):
     assert lake.put("(2, 'b')", around=time_out_while_writing).status == "retried→succeeded"
     assert (held[0].finish() is not None) == (lands == "after the run")
     assert lake.rows() == [(1, "a"), (2, "b")]
+
+
+@pytest.mark.engines("spark", "sail")
+@pytest.mark.parametrize("lands", ["before the retry's write", "after the next run"])
+def test_a_merge_that_lands_late_changes_nothing_twice(lake, lands):
+    lake.source(STREAM, strategy="scd2", business_key=["id"])
+    arrive(lake, 1)
+    lake.load_source()
+    held = []
+
+    def time_out_while_merging(name, call, *arguments):
+        if name == "merge" and not held:
+            held.append(HeldWrite.merging(lake, call, *arguments))
+            raise TimeoutError("no reply")
+        if name == "merge" and lands == "before the retry's write":
+            assert held[0].finish() is None
+        return call(*arguments)
+
+    arrive(lake, 2, "1,b\n2,a")
+    assert lake.load_source(around=time_out_while_merging).status == "retried→succeeded"
+    arrive(lake, 3, "1,c")
+    lake.load_source()
+    assert (held[0].finish() is not None) == (lands == "after the next run")
+    assert lake.load_source().notes == ("nothing new",)
+    assert lake.rows("id, v, _is_current") == [
+        (1, "a", False),
+        (1, "b", False),
+        (1, "c", True),
+        (2, "a", True),
+    ]
 
 
 def test_a_real_java_chain_is_translated_with_the_original_as_its_cause(lake):

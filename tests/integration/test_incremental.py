@@ -74,7 +74,7 @@ def test_a_failure_at_each_step_then_a_new_run_loses_and_doubles_nothing(lake, m
     monkeypatch.setattr(
         FileStore,
         "write",
-        lambda *given: stepping("record", write, *given) if "sources" in given[1] else write(*given),
+        lambda *given: stepping("record", write, *given) if "tables" in given[1] else write(*given),
     )
     files = itertools.count()
 

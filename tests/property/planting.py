@@ -1,4 +1,4 @@
-"""Private copies of the executor with one bug in each. The real modules are never touched."""
+"""Private copies of the production code with one bug in each. The real modules are never touched."""
 
 import builtins
 import importlib
@@ -6,20 +6,18 @@ import inspect
 import types
 
 COPIED = [
-    "pipetree.executor.retry",
-    "pipetree.executor.results",
-    "pipetree.executor.attempt",
-    "pipetree.executor.scheduler",
-    "pipetree.executor.loop",
-    "pipetree.executor.ledger",
-    "pipetree.executor.starting",
+    "pipetree.storage.records",
+    *(f"pipetree.load.{name}" for name in ("catalog", "journal", "keys", "reconcile", "stream", "steps")),
+    *(f"pipetree.load.{name}" for name in ("resuming", "adopting")),
+    *(f"pipetree.executor.{name}" for name in ("retry", "results", "attempt", "scheduler", "loop")),
+    *(f"pipetree.executor.{name}" for name in ("ledger", "starting")),
     "pipetree.api",
-    "pipetree_fakes.adapter",
+    *(f"pipetree_fakes.{name}" for name in ("source", "sink", "adapter", "site", "drift", "nights")),
 ]
 
 
 def planted(short_name, old, new):
-    """`run_pipeline` and `FakeAdapter`, with `old` replaced by `new` in the module of that name."""
+    """The modules by their short names, with `old` replaced by `new` in the one of that name."""
     copies = {}
 
     def import_copies_first(name, *arguments):
@@ -35,5 +33,6 @@ def planted(short_name, old, new):
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_copies_first}
         exec(compile(source, name, "exec"), vars(module))
         copies[name] = module
-    api = copies.get("pipetree.api") or importlib.import_module("pipetree.api")
-    return api.run_pipeline, copies["pipetree_fakes.adapter"].FakeAdapter
+    return types.SimpleNamespace(
+        **{name.rpartition(".")[2]: copies.get(name) or importlib.import_module(name) for name in COPIED}
+    )

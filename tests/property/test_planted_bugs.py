@@ -9,11 +9,13 @@ from pipetree_fakes.strategies import scenarios
 from tests.property.planting import planted
 
 NO_DELETE = ("attempt", "adapter.delete_by_execution_id(table, run.execution_id)", "pass")
+WRITE = "        def write(commit: Commit) -> Report:\n"
 PLAIN_FIRST_APPEND = """\
-if table.strategy == "append" and not init and not self.calls(table.fqn):
-            self._transact(table.fqn, "write", execution_id, lambda stored: stored + batch, blind=True)
-        else:
-            self._transact(table.fqn, "write", execution_id, write)"""
+            if table.strategy == "append" and not init and len(self.calls(table.fqn)) == 1:
+                added = lambda old: old._replace(rows=old.rows + self.batch(table.fqn, execution_id))
+                commit(Transaction(self._find(table.fqn), "rows", added, blind=True))
+                return Report()
+"""
 BUGS = {
     "a retry without the delete": ("delete_precedes_a_retried_append", *NO_DELETE),
     "a retry after a failed delete": (
@@ -22,15 +24,11 @@ BUGS = {
     ),
     "a plain append on the first attempt": (
         "exact_rows",
-        *("adapter", 'self._transact(table.fqn, "write", execution_id, write)', PLAIN_FIRST_APPEND),
+        *("adapter", WRITE, WRITE + PLAIN_FIRST_APPEND),
     ),
     "a retry that is skipped as a repeat, after the delete": (
         "exact_rows",
-        *(
-            "adapter",
-            "def write(stored: Rows) -> Rows:",
-            "def write(stored):\n            if skip: return None",
-        ),
+        *("adapter", WRITE, WRITE + "            if skip: return Report()\n"),
     ),
     "init forgotten": ("exact_rows", "attempt", "init=run.init", "init=False"),
     "a repeat that does not look": (
@@ -111,14 +109,15 @@ BUGS = {
     "a back-off that nothing wakes": ("a_run_ends", "loop", "scheduler.deadline", "None"),
     "a failure remembered by the next run": (
         "the_next_run_succeeds",
-        *("adapter", "def write(stored: Rows) -> Rows:", "def write(stored):\n            assert not skip"),
+        *("adapter", WRITE, WRITE + "            assert not skip\n"),
     ),
 }
 
 
 def with_bug(module, old, new):
     new = new.replace("skip", "any(call.error for call in self.calls(table.fqn))")
-    run, adapter = planted(module, old, new)
+    copy = planted(module, old, new)
+    run, adapter = copy.api.run_pipeline, copy.adapter.FakeAdapter
 
     def broken_invariants(scenario):
         fake = scenario.fake(adapter)
@@ -154,7 +153,8 @@ def test_a_failure_shrinks_to_the_smallest_scenario():
 
 
 def test_a_failure_prints_a_timeline_and_a_test_that_runs():
-    scenario, (run, _) = Scenario((Node("t.a", "append"),), (Mishap("t.a", "throttle"),)), planted(*NO_DELETE)
+    scenario = Scenario((Node("t.a", "append"),), (Mishap("t.a", "throttle"),))
+    run = planted(*NO_DELETE).api.run_pipeline
     with pytest.raises(
         AssertionError, match=r"(?s)delete_precedes.*t\.a write 1 raises.*t\.a write 2 starts"
     ):

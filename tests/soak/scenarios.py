@@ -1,41 +1,53 @@
-"""Plays generated cases on every core: `python -m tests.soak.scenarios simulator|arrivals COUNT FIRST_SEED`."""
+"""Plays generated cases on every core: `python -m tests.soak.scenarios simulator|nights COUNT FIRST_SEED`."""
 
 import logging
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from pipetree_fakes.arrivals import play_arrivals
+from pipetree_fakes.nights import play_nights
 from pipetree_fakes.scenario import play, random_scenario, report
 
-CHUNK = 5000
+CHUNK = 1000
 
 
-def play_scenario(seed):
+def one_run(seed):
     scenario = random_scenario(seed)
     played = play(scenario)
-    return report(scenario, played) if played.violations else None
+    return played.violations and report(scenario, played), played.fake.engine.reached
 
 
-def first_failure(kind, seeds):
+def nights(seed):
+    site = play_nights(seed)
+    return site.violations and site.story(), site.fake.engine.reached
+
+
+def play_all(kind, seeds):
+    """The first failure, and in how many cases each event was reached."""
     logging.disable(logging.WARNING)
+    reached = Counter()
     for seed in seeds:
-        if witness := {"simulator": play_scenario, "arrivals": play_arrivals}[kind](seed):
-            return f"{witness}\n\nReplay: python -m tests.soak.scenarios {kind} 1 {seed}"
-    return None
+        witness, events = {"simulator": one_run, "nights": nights}[kind](seed)
+        if witness:
+            return f"{witness}\n\nReplay: python -m tests.soak.scenarios {kind} 1 {seed}", reached
+        reached.update(events.keys())
+    return None, reached
 
 
 def main(kind, count, first):
     print(f"{kind}: {count:,} case(s) from seed {first}", flush=True)
-    seeds, started = range(first, first + count), time.monotonic()
+    seeds, started, total = range(first, first + count), time.monotonic(), Counter()
     with ProcessPoolExecutor() as pool:
-        for failure in pool.map(
-            partial(first_failure, kind), (seeds[at : at + CHUNK] for at in range(0, count, CHUNK))
-        ):
+        chunks = (seeds[at : at + CHUNK] for at in range(0, count, CHUNK))
+        for failure, reached in pool.map(partial(play_all, kind), chunks):
             if failure:
                 pool.shutdown(cancel_futures=True)
                 sys.exit(failure)
+            total += reached
+    for event, cases in sorted(total.items()):
+        print(f"{cases:>9,}  {event}")
     print(f"no violation, in {time.monotonic() - started:.0f}s")
 
 

@@ -10,6 +10,7 @@ from pipetree.executor.events import RunStarted
 from pipetree.storage.files import LocalFiles
 from pipetree.storage.records import FileStore
 from pipetree_fakes import FakeAdapter, Fault, SimulatedCrash
+from pipetree_fakes.table import State
 from tests.helpers import ROOT, statuses
 
 
@@ -96,6 +97,7 @@ def test_a_damaged_record_is_refused_wherever_the_damage_is(folder, fake):
 def test_a_run_recorded_in_format_1_is_resumed(folder, fake):
     shutil.copytree(ROOT / "tests/fixtures/format1/_pipetree", folder.path / "_pipetree")
     fake.engine.faults.clear()
+    fake.stored("t.a").commit(State(fake.batch("t.a", 7)), 0)
     digest = run_pipeline(folder.config, resume=True)
     assert (digest.execution_id, statuses(digest)["d"], digest.results["t.a"].rows_written) == (
         7,

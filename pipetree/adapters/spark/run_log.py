@@ -1,20 +1,28 @@
 """`_meta.pipeline_run_log`: one row for each table and run."""
 
 import json
+import random
+import threading
+import time
+from contextlib import suppress
 from typing import Any
 
 from pyspark.sql import functions
 from pyspark.sql.types import ArrayType, DataType, LongType, StringType, StructField, StructType
 
+from pipetree.adapters.spark.lakehouse import Lakehouse
+from pipetree.config.pipeline import RUN_LOG
 from pipetree.config.tables import Table
 from pipetree.delta.target import Target, of_run
 from pipetree.engines.base import NewColumn
 from pipetree.engines.sql import null, quote
 from pipetree.executor.results import FIGURES, Digest, TableResult
+from pipetree.executor.retry import TRANSIENT
 from pipetree.executor.run import Run, stamp_of
 
-TABLE = Table(fqn="_meta.pipeline_run_log", name="pipeline_run_log", layer="_meta", strategy="append")
+TABLE = Table(fqn=RUN_LOG, name="pipeline_run_log", layer="_meta", strategy="append")
 
+_ATTEMPTS = 5
 _COLUMNS: dict[str, DataType] = {
     "_execution_id": LongType(),
     **dict.fromkeys(("table_fqn", "layer", "strategy", "status"), StringType()),
@@ -28,7 +36,48 @@ _COLUMNS: dict[str, DataType] = {
 _SCHEMA = StructType([StructField(name, kind) for name, kind in _COLUMNS.items()])
 
 
-def write_run(target: Target, run: Run, digest: Digest) -> None:
+class RunLog:
+    def __init__(self, house: Lakehouse) -> None:
+        self._house = house
+        self._reader: threading.Thread | None = None
+
+    def look_ahead(self, run: Run) -> None:
+        """The run ends with this read anyway. Done now, on a core that idles, it warms Delta for the tables."""
+
+        def read() -> None:
+            # If something is wrong with the log, writing it says so.
+            with suppress(Exception), self._house.target(TABLE) as target:
+                target.holds_run(run.execution_id)
+
+        if self._house.engine.is_cold:
+            self._reader = threading.Thread(target=read, daemon=True)
+            self._reader.start()
+
+    def write(self, run: Run, digest: Digest) -> None:
+        if self._reader:
+            self._reader.join()
+        # Another run's write conflicts with this one.
+        for attempts_left in reversed(range(_ATTEMPTS)):
+            try:
+                with self._house.target(TABLE) as target:
+                    return _write(target, run, digest)
+            except TRANSIENT:
+                if not attempts_left:
+                    raise
+                time.sleep(run.retry_policy.delay(1, random.random()))
+
+    def runs(self, limit: int) -> list[dict[str, Any]]:
+        with self._house.inspecting(TABLE) as target:
+            return _runs(target, limit)
+
+    def tables_of(self, execution_id: int) -> list[dict[str, Any]]:
+        with self._house.inspecting(TABLE) as target:
+            order = "ORDER BY started_at NULLS LAST, table_fqn"
+            query = f"SELECT * FROM {target.name} WHERE {of_run(execution_id)} {order}"
+            return [row.asDict() for row in target.query(query)] if target.is_stored else []
+
+
+def _write(target: Target, run: Run, digest: Digest) -> None:
     stored = target.schema() or _SCHEMA
     added = [name for name in _COLUMNS if name not in stored.names]
     if added:
@@ -39,9 +88,11 @@ def write_run(target: Target, run: Run, digest: Digest) -> None:
             ]
         )
     # As a literal, since createDataFrame would start a Python worker.
-    text = functions.lit(json.dumps([_row(run, result) for result in digest.results.values()]))
+    # Not in ASCII, as Sail misreads some escaped characters. What UTF-8 cannot hold would void every row.
+    text = json.dumps([_row(run, result) for result in digest.results.values()], ensure_ascii=False)
+    text = text.encode(errors="replace").decode()
     rows = target.engine.spark.range(0, 1, 1, 1).select(
-        functions.inline(functions.from_json(text, ArrayType(_SCHEMA)))
+        functions.inline(functions.from_json(functions.lit(text), ArrayType(_SCHEMA), {"mode": "FAILFAST"}))
     )
     columns = [
         each.name if each.name in _COLUMNS else f"{null(each.dataType)} AS {quote(each.name)}"
@@ -50,7 +101,7 @@ def write_run(target: Target, run: Run, digest: Digest) -> None:
     target.replace_run(rows.selectExpr(*columns, *added), run.execution_id)
 
 
-def read_runs(target: Target, limit: int) -> list[dict[str, Any]]:
+def _runs(target: Target, limit: int) -> list[dict[str, Any]]:
     if target.schema() is None:
         return []
     counts = {
@@ -65,13 +116,6 @@ def read_runs(target: Target, limit: int) -> list[dict[str, Any]]:
         FROM {target.name} GROUP BY _execution_id ORDER BY started_at DESC LIMIT {limit:d}
     """)
     return [row.asDict() for row in rows]
-
-
-def read_run(target: Target, execution_id: int) -> list[dict[str, Any]]:
-    query = (
-        f"SELECT * FROM {target.name} WHERE {of_run(execution_id)} ORDER BY started_at NULLS LAST, table_fqn"
-    )
-    return [row.asDict() for row in target.query(query)] if target.schema() else []
 
 
 def _row(run: Run, result: TableResult) -> dict[str, object]:

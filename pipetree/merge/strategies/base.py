@@ -53,6 +53,10 @@ class Strategy(ABC):
         """Columns that date the stored rows, so that others cannot take their place without a rebuild."""
         return ()
 
+    def could_undo(self, target: Target, staging: Staging) -> bool:
+        """Whether rows of the batch that are stored already could be doubled, or take the place of newer ones."""
+        return True
+
     @abstractmethod
     def changes(self, target: Target, staging: Staging, batch: Batch) -> Changes:
         """May read the table and refuse the batch, and writes nothing."""

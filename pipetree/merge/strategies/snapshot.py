@@ -52,7 +52,8 @@ class Snapshot:
 
     def _active(self) -> str:
         shape = self.staging.shape
-        seen = f"SELECT DISTINCT {listed('', shape.key)}, true AS seen FROM {self.staging.batch} WHERE fate <> 'keyless'"
+        keyed = f"{self.staging.batch} WHERE fate <> 'keyless'"
+        seen = f"SELECT DISTINCT {listed('', shape.key)}, true AS seen FROM {keyed}"
         active = "s._is_current" if self.keeps_versions else "NOT s._is_deleted"
         return f"""
             FROM {self.staging.stored} s LEFT JOIN ({seen}) b ON {shape.same_key("b", "s")}

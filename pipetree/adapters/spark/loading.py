@@ -1,0 +1,94 @@
+"""Hands a table's source and its Delta table to the load."""
+
+import re
+import time
+from functools import partial
+
+from pipetree.adapters.base import Table
+from pipetree.adapters.messages import error_message
+from pipetree.adapters.spark.lakehouse import Lakehouse
+from pipetree.config.pipeline import RUN_LOG
+from pipetree.engines.sql import table_name
+from pipetree.errors import Code, PipetreeError
+from pipetree.executor.run import Run
+from pipetree.load.adopting import Proposal, propose
+from pipetree.load.fingerprint import fingerprint
+from pipetree.load.journal import Journal
+from pipetree.load.ports import Report
+from pipetree.load.record import Origin
+from pipetree.load.steps import TableLoad
+from pipetree.merge.sink import DeltaSink
+from pipetree.sources.batch import read_batch
+from pipetree.sources.feeds import feed_of
+
+_NOT_FOUND = re.compile(r"not.found|does(n't| not) exist|DELTA_MISSING_DELTA_TABLE", re.IGNORECASE)
+
+
+def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init: bool) -> Report:
+    pipeline, spark = house.project.pipeline, house.engine.spark
+    with house.target(table) as target, house.reading(target, spark, init) as reading:
+        undeclared = [fqn for fqn in house.project.undeclared.get(table.fqn, ()) if _is_ours(house, fqn)]
+        parents = [*house.project.tree.parents[table.fqn], *undeclared]
+        built_from = partial(
+            Origin, fingerprint(pipeline, table), spark.conf.get("spark.sql.session.timeZone") or ""
+        )
+        load = TableLoad(
+            table,
+            DeltaSink(target, house.log(table.fqn), run.stamp, reading.resources),
+            house.store,
+            execution_id,
+            init,
+            lambda: built_from({fqn: house.log(fqn).head() for fqn in parents}),
+            run.runtime.now,
+            target.before_commit,
+        )
+        try:
+            if pipeline.is_incremental(table):
+                report = load.incremental(feed_of(reading, target))
+            else:
+                report = load.whole(partial(read_batch, reading))
+        except Exception as error:
+            if missing := _missing_parent(house, table, error):
+                raise PipetreeError(Code.NOT_STORED, missing) from error
+            raise
+    for fqn in undeclared:
+        report.notes.append(
+            f"it reads {fqn}, which is stored but not declared here, so this pipeline never refreshes it"
+        )
+    return report
+
+
+def propose_adoption(house: Lakehouse, table: Table, until: float | None) -> Proposal:
+    with house.inspecting(table) as target, house.reading(target, house.engine.spark, False) as reading:
+        sink = DeltaSink(target, house.log(table.fqn), 0, reading.resources)
+        return propose(table, sink, feed_of(reading, target), house.store, time.time, until)
+
+
+def _is_ours(house: Lakehouse, fqn: str) -> bool:
+    """Whether pipetree loaded it. Tables that others keep up are read on purpose."""
+    if fqn == RUN_LOG or not re.fullmatch(r"\w+\.\w+", fqn, re.ASCII):
+        return False
+    try:
+        is_stored = house.engine.catalog.find(fqn).is_stored
+        return (
+            is_stored
+            and "_execution_id" in house.engine.spark.table(table_name(fqn)).columns
+            and bool(house.log(fqn).head())
+        )
+    except Exception:
+        # It is a view or of another format; or it cannot be read, which the logic's own error will say.
+        return False
+
+
+def _missing_parent(house: Lakehouse, table: Table, error: Exception) -> str | None:
+    """Only after a failure, since logic may do without a table that is not there."""
+    message, pipeline = error_message(error).replace("`", "").lower(), house.project.pipeline
+    for fqn in house.project.tree.parents[table.fqn] if _NOT_FOUND.search(message) else ():
+        schema, _, name = fqn.lower().partition(".")
+        is_named = re.search(rf"\b({name}|{schema})\b", message)
+        if is_named and not house.engine.catalog.find(fqn).is_stored:
+            has_run = Journal(house.store, fqn, time.time).read(None, forgive_damage=True).loads
+            if has_run and pipeline.is_stream(pipeline.tables[fqn]):
+                return f"{fqn} is not stored, since its source has given no file yet"
+            return f"{fqn} is not stored yet; run it first"
+    return None

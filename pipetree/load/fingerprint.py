@@ -1,0 +1,35 @@
+"""A digest of all in the project that decides a table's rows."""
+
+import hashlib
+import json
+
+from pipetree.config.pipeline import Pipeline
+from pipetree.config.secrets import without_credentials
+from pipetree.config.tables import Table
+
+_WITHOUT_EFFECT = {
+    "fqn",
+    "name",
+    "layer",
+    "logic",
+    "depends_on",
+    "tags",
+    "description",
+    "allow_init",
+    "timeout",
+}
+
+
+def fingerprint(pipeline: Pipeline, table: Table) -> str:
+    """Keys at their defaults are left out, so that a release which adds one changes no fingerprint."""
+    parts: dict[str, object] = {"table": table.model_dump(exclude=_WITHOUT_EFFECT, exclude_defaults=True)}
+    if logic := pipeline.logic.get(table.fqn):
+        parts["logic"] = logic.text
+        if not logic.is_sql:
+            # SQL has its variables filled in, and Python may look any up.
+            parts["vars"] = {
+                name: value for name, value in pipeline.vars.items() if name not in pipeline.secret_vars
+            }
+    if table.source and (system := pipeline.systems.get(table.source.system)):
+        parts["system"] = without_credentials(system.model_dump(exclude_defaults=True))
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]

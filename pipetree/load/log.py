@@ -1,0 +1,39 @@
+"""What a load needs of a table's own log, which is the truth about the table."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+LABEL = re.compile(r"pipetree:(-?\d+):\d+")
+"""Stands in the commit that stores a load's rows: its execution id, and when the load began."""
+
+
+class Version(NamedTuple):
+    table_id: str
+    number: int
+    mark: int | None
+    """The commit's own time, in milliseconds, where that can be read. It tells apart copies that have diverged."""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    number: int
+    time: float
+    mark: int | None = None
+    label: str | None = None
+    is_restore: bool = False
+    edits_rows: bool = False
+    """A DELETE or an UPDATE."""
+    next_key: int | None = None
+    """The counter of surrogate keys, if this commit wrote it."""
+
+
+class TableLog(Protocol):
+    def head(self) -> Version | None:
+        """As it is now. None if the table is not stored."""
+
+    def commits(self, first: int, last: int) -> list[Commit]:
+        """Both included, oldest first, without those that Delta has cleaned up. `last` is at most the head."""
+
+    def restored_by(self, number: int) -> int | None:
+        """The version whose rows this RESTORE brought back. None if that can no longer be told."""
