@@ -1,5 +1,6 @@
 """The engine for a session over Spark Connect."""
 
+import atexit
 import logging
 import threading
 import time
@@ -82,5 +83,8 @@ def open_session(url: str, settings: dict[str, str]) -> tuple[SparkSession, Call
     def stop() -> None:
         with suppress(Exception):
             session.stop()
+        # pyspark's hook would keep the client, and all that it holds, until the process ends.
+        with suppress(AttributeError):
+            atexit.unregister(session.client._on_exit)
 
     return session, stop

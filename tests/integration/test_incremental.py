@@ -102,6 +102,7 @@ def test_what_was_taken_by_other_means_is_not_loaded_twice(lake):
     lake.write("in/a.csv", "id\n1\n")
     lake.source({"type": "csv", "path": "in"}).load_source()
     assert "no record of what it took" in lake.source(STREAM).refusal_of_source()
+    shutil.rmtree(lake.warehouse / "_pipetree")
     lake.write("_checkpoints/t.a/metadata", "{}")
     assert "pipetree-meta's checkpoint" in lake.refusal_of_source()
     lake.load_source(init=True)
@@ -114,5 +115,9 @@ def test_state_of_format_1_is_continued(lake):
         "a.csv", (ROOT / "tests/fixtures/format1/a.csv").read_text() + "2026-01-02T10:00:00Z,2,0.5,new\n"
     )
     lake.table("append").put("SELECT 0 AS id WHERE false")
+    shutil.rmtree(lake.warehouse / "_pipetree")
+    # That release's commits bear no label.
+    (commit,) = lake.location().glob("_delta_log/*.json")
+    commit.write_text(commit.read_text().replace("pipetree:", "unlabeled"))
     shutil.copytree(ROOT / "tests/fixtures/format1/_pipetree/sources", lake.warehouse / "_pipetree/sources")
     assert lake.source({"type": "csv", "path": "a.csv"}, watermark="at").load_source().rows_written == 1
