@@ -80,6 +80,12 @@ class Pipeline:
         return {table.quarantine.fqn: fqn for fqn, table in self.tables.items() if table.quarantine}
 
     @property
+    def import_folders(self) -> list[str]:
+        """Those of the pipeline file and of each Python logic file."""
+        beside_logic = (logic.path.absolute().parent for logic in self.logic.values() if not logic.is_sql)
+        return list(dict.fromkeys(map(str, [self.base_dir, *beside_logic])))
+
+    @property
     def warehouse(self) -> str:
         return self.locate(self.engine.warehouse or "spark-warehouse")
 

@@ -28,7 +28,7 @@ def connect(pipeline: Pipeline, given: SparkSession | None, platform: Platform) 
         engine = ConnectEngine if hasattr(type(session), "_active_session") else ClassicEngine
         return engine(session, None if is_managed else _warehouse_of(session, pipeline), declared)
     if pipeline.engine.type == "sail":
-        session, stop = launch_sail(reveal_all(pipeline.engine.conf, platform))
+        session, stop = launch_sail(reveal_all(pipeline.engine.conf, platform), pipeline.import_folders)
         return SailEngine(session, pipeline.warehouse, declared, stop)
     if pipeline.engine.remote:
         url = reveal(pipeline.engine.remote, platform)

@@ -18,6 +18,10 @@ from pipetree.load.record import Kind, Load
 Batch = TypeVar("Batch")
 
 
+class _OlderThanRecords(Unaccounted):
+    pass
+
+
 def own_commit(log: TableLog, load: Load, head: Version) -> Version | None:
     """Where a repeat has committed too, the last."""
     for commit in reversed(log.commits(_first_after(load.before, head), head.number)):
@@ -55,7 +59,12 @@ class Reconciler(Generic[Batch]):
             self._look_for(journal.pending, head)
         if not (journal.knows(head.table_id) or self._is_being_created):
             return self._take_over(head, "it has rows, but no record of what it took from its source")
-        taken = self._taken_at(head, head.number)
+        try:
+            taken = self._taken_at(head, head.number)
+        except _OlderThanRecords:
+            if self.sink.has_rows():
+                raise
+            return self._rewind(head, NOTHING)
         if taken["position"] == WHOLE:
             return self._take_over(
                 head, "it was loaded whole, and has no record of what it took", self.merges
@@ -177,7 +186,7 @@ class Reconciler(Generic[Batch]):
                     return None, NOTHING
         if self._is_being_created:
             return None, NOTHING
-        raise Unaccounted(f"it was put back to version {number}, which is older than its records")
+        raise _OlderThanRecords(f"it was put back to version {number}, which is older than its records")
 
     def _is_in_log(self, version: Version, head: Version) -> bool:
         """Not if an older copy of the table was put back, and has reached this number by other commits."""

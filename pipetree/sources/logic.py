@@ -52,10 +52,7 @@ def run_logic(engine: Engine, spark: SparkSession, logic: Logic, variables: dict
 @contextmanager
 def importable(pipeline: Pipeline) -> Iterator[None]:
     """Lets logic import modules from beside itself or the pipeline file, whatever the working directory."""
-    beside_logic = (logic.path.absolute().parent for logic in pipeline.logic.values() if not logic.is_sql)
-    folders = [
-        path for path in dict.fromkeys(map(str, [pipeline.base_dir, *beside_logic])) if path not in sys.path
-    ]
+    folders = [path for path in pipeline.import_folders if path not in sys.path]
     # Last, so that a logic file called calendar.py doesn't hide the standard library's.
     sys.path += folders
     try:

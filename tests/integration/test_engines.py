@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import subprocess
 import sys
 
 import pytest
 
-from tests.helpers import SHOP, Folder, process
+from tests.helpers import SHOP, Folder, environment, process
 from tests.integration.comparing import contents
 from tests.integration.servers import free_port
 from tests.integration.test_drift import refused
@@ -93,8 +94,6 @@ def test_a_server_that_does_not_answer_is_named_without_its_token(folder, monkey
 
 
 def test_without_java_the_demo_runs_on_sail(tmp_path):
-    import subprocess
-
     shutil.copytree(SHOP, tmp_path / "shop", ignore=shutil.ignore_patterns("spark-warehouse"))
     demo = subprocess.run(
         [sys.executable, tmp_path / "shop/demo.py"], env={"PATH": ""}, capture_output=True, text=True
@@ -103,3 +102,30 @@ def test_without_java_the_demo_runs_on_sail(tmp_path):
     assert "runs on Sail" in demo.stdout
     history = process("history", "--config", tmp_path / "shop/pipeline.yaml", "--engine", "sail", "--json")
     assert [run["succeeded"] for run in json.loads(history.stdout)] == [1, 10, 10]
+
+
+LOOP = """
+import gc, os, sys
+from pipetree import run_pipeline
+
+for run in range(8):
+    assert run_pipeline(sys.argv[1]).succeeded
+    gc.collect()
+    print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE"))
+"""
+
+
+def test_a_loop_of_runs_on_sail_keeps_no_memory(folder):
+    folder.write("logic/helper.py", "def double(number):\n    return 2 * number")
+    logic = """
+        import helper
+        from pyspark.sql.functions import udf
+
+        for _ in range(50):
+            spark.sql("SELECT 1")
+        result = spark.range(1).select(udf(helper.double, "long")("id").alias("id"))
+    """
+    folder.pipeline({"t.a": {"py": logic}}, engine={"type": "sail"})
+    printed = subprocess.check_output([sys.executable, "-c", LOOP, folder.config], env=environment())
+    held = list(map(int, printed.split()))
+    assert held[7] - held[2] < 5 * 1_000_000
