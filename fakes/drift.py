@@ -30,14 +30,14 @@ def restore(site: Site) -> None:
 def put_back_older_records(site: Site) -> None:
     if site.backups:
         site.records.folders = site.backups.pop(site.draw.randrange(len(site.backups)))
-        site.allow_refusal()
+        site.allow_for_old_records()
         site.note("older records are put back")
 
 
 def lose_records(site: Site) -> None:
     if site.records.folders:
         site.records.folders = {}
-        site.allow_refusal()
+        site.allow_for_old_records()
         site.note("the records are lost")
 
 
@@ -94,6 +94,7 @@ def archive_a_taken_file(site: Site) -> None:
         site.allowed.resized.clear()
         # A pending batch may now lack it.
         site.allowed.may_refuse |= site.has_failed
+        site.allowances["dev"].may_refuse = True
         site.note("a taken file is archived")
 
 

@@ -24,6 +24,9 @@ class Allowances:
     """Its records were tampered with, or an `--init` did not finish."""
     may_reject_again: bool = False
     """Its source has been read from the start again, and a quarantine keeps every run's rows."""
+    may_lose_rejects: bool = False
+    """An execution id was used again after a RESTORE had undone another, so it replaced an undone load's rejects."""
+    has_old_records: bool = False
     resized: set[str] = field(default_factory=set)
 
 
@@ -76,7 +79,8 @@ def nothing_is_doubled(night: Night) -> Witnesses:
 def rejected_rows_are_kept_once(night: Night) -> Witnesses:
     if night.succeeded and night.record.run.project.pipeline.tables[FEED].checks:
         stored = night.numbers(REJECTS)
-        if lost := set(night.due) - night.allowed.may_lack - set(stored):
+        lost = set(night.due) - night.allowed.may_lack - set(stored)
+        if lost and not night.allowed.may_lose_rejects:
             yield f"the run exits 0, but {REJECTS} lacks {sorted(lost)}"
         if not night.allowed.may_reject_again and (doubled := list(_doubled(stored))):
             yield f"{REJECTS} has {doubled} more than once"
@@ -93,7 +97,11 @@ def a_whole_table_holds_its_batch(night: Night) -> Witnesses:
 
 
 def no_key_is_given_twice(night: Night) -> Witnesses:
-    if reused := list(_doubled(night.fake.stored(FEED).keys_given)):
+    table = night.fake.stored(FEED)
+    # With both the records and the log gone, nothing knows of them.
+    if not (table.first_logged and night.allowed.has_old_records) and (
+        reused := list(_doubled(table.keys_given))
+    ):
         yield f"{FEED} has given out the surrogate keys {reused} more than once"
 
 

@@ -35,7 +35,7 @@ class Site:
         self.allow_init = True
         self.last: Night | None = None
         self.violations: list[Violation] = []
-        self._allowances: defaultdict[str, Allowances] = defaultdict(Allowances)
+        self.allowances: defaultdict[str, Allowances] = defaultdict(Allowances)
         self._has_shared_state = draw.random() < 0.3
         self._due: dict[tuple[str, int], Numbers] = {}
         self._remarks: list[tuple[float, str]] = []
@@ -45,17 +45,18 @@ class Site:
 
     @property
     def allowed(self) -> Allowances:
-        return self._allowances[self.fake.warehouse]
+        return self.allowances[self.fake.warehouse]
 
     @property
     def has_failed(self) -> bool:
         return self.last is not None and not self.last.succeeded
 
-    def allow_refusal(self) -> None:
+    def allow_for_old_records(self) -> None:
         """In each warehouse whose records are in `records`."""
         for name in ("prod", "dev") if self._has_shared_state else ("prod",):
-            self._allowances[name].may_refuse = self._allowances[name].may_reject_again = True
-            self._allowances[name].resized.clear()
+            allowed = self.allowances[name]
+            allowed.may_refuse = allowed.may_reject_again = allowed.has_old_records = True
+            allowed.resized.clear()
 
     def withdraw(self, numbers: set[int]) -> None:
         files = self.source.files
@@ -89,6 +90,9 @@ class Site:
         record = fake.engine.runs[-1]
         due = self._due.setdefault((fake.warehouse, record.run.execution_id), due)
         night = Night(fake, record, digest, due, self.allowed)
+        self.allowed.may_lose_rejects |= (
+            record.run.id_may_be_used and fake.engine.reached["a table is restored"] > 1
+        )
         if record.run.init:
             self.allowed.may_refuse |= not night.succeeded
             self.allowed.may_reject_again = True

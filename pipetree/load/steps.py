@@ -68,12 +68,14 @@ class TableLoad(Generic[Batch]):
         reconciler = Reconciler(journal, self.sink, feed, self.table.is_scd, self.execution_id, self.clock)
         try:
             reconciler.reconcile(head)
+            is_done = str(self.execution_id) in journal.taken["runs"]
         except Unaccounted:
+            is_done = False
             if not self.init:
                 self._refuse_to_finish_an_init(journal.pending)
                 raise
         report = Report(notes=reconciler.notes)
-        if str(self.execution_id) in journal.taken["runs"] and self._is_accounted_for(journal, head):
+        if is_done:
             if not report.notes:
                 return Report(notes=["already written under this execution id; not read again"])
         else:
@@ -86,9 +88,6 @@ class TableLoad(Generic[Batch]):
             load.note for load in journal.loads if load.note and load.execution_id == self.execution_id
         ]
         return report
-
-    def _is_accounted_for(self, journal: Journal, head: Version | None) -> bool:
-        return head is not None and journal.knows(head.table_id)
 
     def _take(self, feed: Feed[Batch], reconciler: Reconciler[Batch], report: Report) -> None:
         journal = reconciler.journal
@@ -159,7 +158,11 @@ class TableLoad(Generic[Batch]):
             self.sink.forget_rejected(replaced)
         write.make_ready()
         count = write.keys_needed()
-        return write.store(load.label, reserve_keys(write, count, self.sink.log, journal) if count else 0)
+        first_key = reserve_keys(write, count, self.sink.log, journal) if count else 0
+        if count and journal.pending:
+            # If this run dies and the table is restored, only the log would know of them, and it is cleaned up.
+            journal.save()
+        return write.store(load.label, first_key)
 
     def _begin(self, head: Version | None) -> Load:
         return Load(

@@ -139,6 +139,19 @@ def test_a_planted_bug_is_caught(bug):
     assert any(each.invariant == promise for violations in found for each in violations)
 
 
+@pytest.mark.parametrize(
+    ("seed", "promise", "change"),
+    [
+        (93405, LOST, ("is_done = False", 'is_done = str(self.execution_id) in journal.taken["runs"]')),
+        (33891, "no_key_is_given_twice", ("if count and journal.pending:", "if False:")),
+    ],
+    ids=["a resumed --init after a RESTORE", "keys that only a cleaned log knew of"],
+)
+def test_a_rare_history(seed, promise, change):
+    assert planted("steps", *change).nights.play_nights(seed).violations[0].invariant == promise
+    assert not play_nights(seed).violations
+
+
 def test_every_promise_has_a_planted_bug():
     assert {promise for promise, *_ in BUGS.values()} >= {each.__name__ for each in promises.PROMISES}
 
