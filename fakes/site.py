@@ -94,7 +94,8 @@ class Site:
             record.run.id_may_be_used and fake.engine.reached["a table is restored"] > 1
         )
         if record.run.init:
-            self.allowed.may_refuse |= not night.succeeded
+            # After a failed first load, nothing records what the table held before this.
+            self.allowed.may_refuse |= self.has_failed or not night.succeeded
             self.allowed.may_reject_again = True
             self.allowed.resized.clear()
         self.judge(night)

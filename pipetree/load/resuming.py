@@ -11,8 +11,9 @@ from pipetree.load.steps import record_whole
 def still_stands(journal: Journal, log: TableLog, execution_id: int) -> bool:
     """False if the table has been deleted, restored or replaced by a copy since this run loaded it."""
     head = log.head()
+    journal.read(head, forgive_damage=True)
     loads = [
-        load for load in journal.read(head, forgive_damage=True).loads if load.execution_id == execution_id
+        load for load in journal.loads if load.execution_id == execution_id and load.kind in ("load", "init")
     ]
     if not loads or (after := loads[-1].after) is None:
         # Its record is of format 1, or could not be written.

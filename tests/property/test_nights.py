@@ -142,13 +142,22 @@ def test_a_planted_bug_is_caught(bug):
 @pytest.mark.parametrize(
     ("seed", "promise", "change"),
     [
-        (93405, LOST, ("is_done = False", 'is_done = str(self.execution_id) in journal.taken["runs"]')),
-        (33891, "no_key_is_given_twice", ("if count and journal.pending:", "if False:")),
+        (
+            93405,
+            LOST,
+            ("steps", "is_done = False", 'is_done = str(self.execution_id) in journal.taken["runs"]'),
+        ),
+        (33891, "no_key_is_given_twice", ("steps", "if count and journal.pending:", "if False:")),
+        (287963, LOST, ("resuming", ' and load.kind in ("load", "init")', "")),
     ],
-    ids=["a resumed --init after a RESTORE", "keys that only a cleaned log knew of"],
+    ids=[
+        "a resumed --init after a RESTORE",
+        "keys that only a cleaned log knew of",
+        "a second resume after a RESTORE",
+    ],
 )
 def test_a_rare_history(seed, promise, change):
-    assert planted("steps", *change).nights.play_nights(seed).violations[0].invariant == promise
+    assert planted(*change).nights.play_nights(seed).violations[0].invariant == promise
     assert not play_nights(seed).violations
 
 
