@@ -5,7 +5,7 @@ INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 
-.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
+.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-files soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
@@ -32,11 +32,14 @@ test-unit:
 test-property:
 	$(BIN)/pytest tests/property
 
-soak: soak-simulator soak-merging soak-kills soak-spark-4.0
+soak: soak-simulator soak-files soak-merging soak-kills soak-spark-4.0
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
 	$(BIN)/python -m tests.soak.scenarios nights $(SCENARIOS) $(SEED)
+
+soak-files: $(INSTALLED)
+	$(BIN)/python -m tests.soak.files 600 $(SEED)
 
 soak-merging: $(INSTALLED) java
 	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py --engines=spark
@@ -61,6 +64,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/plan.py
 	$(BIN)/python benchmarks/executor.py
 	$(BIN)/python benchmarks/example.py
+	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/peers.py
 
 lock: $(INSTALLED)

@@ -20,10 +20,10 @@ _JSON_OPTIONS = (
     *_LISTING_OPTIONS,
 )
 TEXT_OPTIONS = {
-    "json": _JSON_OPTIONS,
+    "json": (*_JSON_OPTIONS, "records"),
     "csv": (
         *("sep", "delimiter", "header", "skip_rows", "only_data", "quote", "escape", "comment", "nullValue"),
-        *("ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace", *_JSON_OPTIONS),
+        *("ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace", "decimal", "thousands", *_JSON_OPTIONS),
     ),
 }
 
@@ -56,6 +56,9 @@ class _Files(Model):
                 raise ValueError(f"unknown option {key!r}.{hint} For Spark's own reader, use `type: spark`")
             if isinstance(value, str) and (wanted := _wanted(key.lower(), value)):
                 raise ValueError(f"the option `{key}` must be {wanted}, not {value!r}")
+        marks = {key.lower(): value for key, value in self.options.items()}
+        if "thousands" in marks and marks["thousands"] == marks.get("decimal", "."):
+            raise ValueError("`thousands` and `decimal` must differ; `decimal` is a point unless it is set")
         return self
 
 
@@ -65,7 +68,7 @@ def _wanted(option: str, value: str) -> str | None:
             codecs.lookup(value)
         except (LookupError, ValueError):
             return "an encoding, such as utf-8, cp1252 or utf-16"
-    if option in ("sep", "delimiter", "quote", "escape", "comment"):
+    if option in ("sep", "delimiter", "quote", "escape", "comment", "decimal", "thousands"):
         return (
             None if len(value) == 1 or value == r"\t" or (option, value) == ("quote", "") else "one character"
         )

@@ -3,7 +3,7 @@
 Every action and every commit goes through an `Engine`, so that tests can fail each in turn.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple, Protocol
@@ -40,8 +40,8 @@ class Reader(Protocol):
 
     def files(self, path: str) -> Files: ...
 
-    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
-        """Whether this process should parse these text files, and hand the engine a temporary file."""
+    def reads_from_here(self, path: str) -> bool:
+        """Whether this process can read these files, and hand the engine a temporary one."""
 
     def open(self, path: str) -> IO[bytes]:
         """A file of which `reads_from_here` holds."""
@@ -51,7 +51,10 @@ class Reader(Protocol):
 
     def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame: ...
 
-    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame: ...
+    def read_files(
+        self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]
+    ) -> DataFrame:
+        """Folders whose keys are in `as_text` give their values as they are written."""
 
 
 class Tables(Protocol):

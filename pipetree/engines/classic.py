@@ -1,7 +1,7 @@
 """The engine for a Spark session in a JVM that this process reaches through Py4J."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
@@ -14,18 +14,13 @@ from pipetree.engines.jvm.settings import is_local
 from pipetree.engines.remote_files import HadoopFiles
 from pipetree.storage.files import Files, LocalFiles
 
-_WORTH_WORKERS = 32_000_000
-"""Bytes of text from which parsing on all cores makes up for starting Python workers."""
-
 
 class ClassicEngine(CommonEngine):
     def files(self, path: str) -> Files:
         return LocalFiles() if self._is_local(path) else HadoopFiles(self.spark)
 
-    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
-        return (
-            is_local(str(self.spark.sparkContext.master)) and self._is_local(path) and size() < _WORTH_WORKERS
-        )
+    def reads_from_here(self, path: str) -> bool:
+        return is_local(str(self.spark.sparkContext.master)) and self._is_local(path)
 
     def pin(self, frame: DataFrame) -> DataFrame:
         # Lazily: the aggregate that always follows computes it, which saves a job.

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import IO
 
 from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql.types import StringType, StructField, StructType
 
 from pipetree.engines.base import Detail, NewColumn
 from pipetree.engines.names import SessionNames
@@ -32,7 +33,7 @@ class CommonEngine:
     def files(self, path: str) -> Files:
         raise NotImplementedError
 
-    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
+    def reads_from_here(self, path: str) -> bool:
         return False
 
     def open(self, path: str) -> IO[bytes]:
@@ -44,8 +45,20 @@ class CommonEngine:
     def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame:
         return self.spark.read.format(form).options(**options).load(path)
 
-    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame:
-        return self.spark.read.format(form).options(**options).load(list(map(self.readable, paths)))
+    def read_files(
+        self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]
+    ) -> DataFrame:
+        reader, paths = self.spark.read.format(form).options(**options), list(map(self.readable, paths))
+        rows = reader.load(paths)
+        folders = {
+            folder.partition("=")[0] for path in paths for folder in path.split("/")[:-1] if "=" in folder
+        }
+        if not (as_text := folders.intersection(as_text)):
+            return rows
+        fields = [
+            StructField(each.name, StringType()) if each.name in as_text else each for each in rows.schema
+        ]
+        return reader.schema(StructType(fields)).load(paths)
 
     def register_for(self, text: str, *, any_table: bool = False) -> None:
         self.catalog.find_named_in(text, any_table=any_table)

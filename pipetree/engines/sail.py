@@ -64,6 +64,9 @@ class SailEngine(SailReader):
         else:
             stored = self.spark.table(table_name(fqn))
             frame = frame.selectExpr(*map(quote, stored.columns))
+            if "timestamp" in stored.schema.simpleString():
+                # Its replaceWhere wants times that are marked as UTC, as the stored ones are, whatever the zone.
+                frame = stored.limit(0).union(frame)
             # Its replaceWhere fails on a table with an array.
             if "array<" in stored.schema.simpleString():
                 mode, replaced = "append", options.pop("replaceWhere")

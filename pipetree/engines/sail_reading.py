@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property, reduce
 from typing import IO
 from urllib.parse import unquote
@@ -31,7 +31,7 @@ class SailReader(ConnectEngine):
     def open(self, path: str) -> IO[bytes]:
         return self._bucket(bucket_of(path)).open(path) if is_url(path) else super().open(path)
 
-    def reads_from_here(self, path: str, size: Callable[[], int]) -> bool:
+    def reads_from_here(self, path: str) -> bool:
         return True
 
     def readable(self, path: str) -> str:
@@ -56,7 +56,9 @@ class SailReader(ConnectEngine):
             )
         return super().load(form, path and self.readable(path), options)
 
-    def read_files(self, form: str, paths: Sequence[str], options: Mapping[str, str]) -> DataFrame:
+    def read_files(
+        self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]
+    ) -> DataFrame:
         """A group for each set of folder columns, since Sail finds none in a list of files."""
         groups: defaultdict[tuple[tuple[str, str], ...], list[str]] = defaultdict(list)
         for path in paths:
@@ -68,7 +70,7 @@ class SailReader(ConnectEngine):
                     if "=" in each
                 )
             ].append(path)
-        kinds = _folder_types([pair for pairs in groups for pair in pairs])
+        kinds = _folder_types([pair for pairs in groups for pair in pairs]) | dict.fromkeys(as_text, "string")
         own = {
             key: value
             for key, value in options.items()

@@ -8,12 +8,19 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, TypedDict
 
 
+class Prefix(TypedDict):
+    size: int
+    crc32: int
+    version: str
+
+
 class Position(TypedDict, total=False):
     """Empty where nothing is taken. `docs/stored.md` describes each key."""
 
     whole: bool
     files: dict[str, dict[str, int | None]]
     roots: dict[str, str]
+    prefixes: dict[str, Prefix]
     watermark: str
     type: str
     family: str
@@ -21,6 +28,7 @@ class Position(TypedDict, total=False):
     hashed: dict[str, str]
     edge: dict[str, int]
     nulls: dict[str, int]
+    since: "Position"
 
 
 class Taken(TypedDict):
@@ -66,6 +74,8 @@ def patched(old: Mapping[str, Any], patch: Patch) -> Any:
 def summary(position: Position) -> str | None:
     if "files" in position:
         return f"{sum(map(len, position['files'].values())):,} file(s)"
+    if "prefixes" in position:
+        return f"{sum(each['size'] for each in position['prefixes'].values()):,} byte(s)"
     if "watermark" not in position:
         return None
     value = position["value"]

@@ -172,9 +172,15 @@ class Reconciler(Generic[Batch]):
                 return self._taken_at(head, restored, ignored)
             if commit.label and commit.label != ignored:
                 return self._taken_by(commit.label)
-        if self._has_gap(first, number):
+        if self._has_gap(max(first, self._first_unchecked(head, number)), number):
             self._check_by_rows(taken)
         return taken
+
+    def _first_unchecked(self, head: Version, number: int) -> int:
+        """A batch becomes pending only once the version that it starts from has been checked."""
+        pending = self.journal.pending
+        first = _first_after(pending.load.before, head) if pending and pending.load.kind == "load" else 0
+        return first if first <= number + 1 else 0
 
     def _last_record(self, head: Version, number: int) -> tuple[Load | None, Taken]:
         """The last at or below this version. None if the version is older than the table's first load."""

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pipetree.load.journal import Journal
-from pipetree.load.log import LABEL, TableLog, Version
+from pipetree.load.log import LABEL, Commit, TableLog, Version
 from pipetree.load.record import Load
 from pipetree.load.steps import record_whole
 
@@ -16,8 +16,7 @@ def still_stands(journal: Journal, log: TableLog, execution_id: int) -> bool:
         load for load in journal.loads if load.execution_id == execution_id and load.kind in ("load", "init")
     ]
     if not loads or (after := loads[-1].after) is None:
-        # Its record is of format 1, or could not be written.
-        return head is not None and not (journal.loads and journal.loads[-1].kind in ("dropped", "rewound"))
+        return head is not None and _stands_unrecorded(journal, log, head)
     if head is None or head.table_id != after.table_id or head.number < after.number:
         return False
     return not any(
@@ -28,15 +27,24 @@ def still_stands(journal: Journal, log: TableLog, execution_id: int) -> bool:
     )
 
 
+def _stands_unrecorded(journal: Journal, log: TableLog, head: Version) -> bool:
+    """Its record is of format 1, or could not be written. So any RESTORE that no record knows may have undone it."""
+    if journal.loads and journal.loads[-1].kind in ("dropped", "rewound"):
+        return False
+    return not any(commit.is_restore for commit in _unrecorded_commits(journal, log, head))
+
+
+def _unrecorded_commits(journal: Journal, log: TableLog, head: Version) -> list[Commit]:
+    known = journal.loads[-1].after if journal.loads else None
+    return log.commits(known.number + 1 if known and known.table_id == head.table_id else 0, head.number)
+
+
 def record_found_load(journal: Journal, log: TableLog, execution_id: int) -> None:
     """For a whole load whose attempt ended between its commit and its record. What it read is not known."""
     with suppress(Exception):
         head = log.head()
-        last = journal.read(head, forgive_damage=True).loads[-1:]
-        known = last[0].after if last else None
         assert head
-        first = known.number + 1 if known and known.table_id == head.table_id else 0
-        for commit in reversed(log.commits(first, head.number)):
+        for commit in reversed(_unrecorded_commits(journal.read(head, forgive_damage=True), log, head)):
             if commit.label and int(LABEL.sub(r"\1", commit.label)) == execution_id:
                 before = Version(head.table_id, commit.number - 1, None) if commit.number else None
                 after = Version(head.table_id, commit.number, commit.mark)

@@ -12,6 +12,7 @@ from pipetree.merge.checks.marks import Reader
 from pipetree.merge.member import member_key
 from pipetree.merge.prepare import marked
 from pipetree.merge.schema.drift import shape_of
+from pipetree.merge.schema.held import Held
 from pipetree.merge.schema.settings import check_settings
 from pipetree.merge.schema.shape import Shape
 from pipetree.merge.strategies import strategy_of
@@ -43,7 +44,8 @@ def outline_write(target: Target, batch: DataFrame, *, init: bool, read: Reader 
         raise PipetreeError(Code.LAYOUT_CHANGED, message)
     if afresh:
         table = table.model_copy(update={"schema_policy": "evolve"})
-    shape = shape_of(table, batch.schema, stored if identity or not afresh else None)
+    otherwise = Held(target, stored).common_type if stored and not table.is_quarantine else None
+    shape = shape_of(table, batch.schema, stored if identity or not afresh else None, otherwise)
     if identity:
         surrogate.check_identity(shape)
     if table.unknown_member:

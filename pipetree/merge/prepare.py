@@ -49,9 +49,11 @@ def marked(batch: DataFrame, shape: Shape, read: Reader) -> DataFrame:
         assert column.given is not None
         # The first cast only gives nested fields their storable names.
         value = f"CAST({at[column.name.lower()]} AS {ddl(column.given)})"
-        selected.append(f"{convert(value, column.given, column.kind)} AS {column.ref}")
+        selected.append(
+            f"{shape.as_stored(convert(value, column.given, column.kind), column)} AS {column.ref}"
+        )
         holds_all = (both := wider(column.kind, column.given)) is not None and ddl(both) == ddl(column.kind)
-        if table.schema_policy == "ignore" and not holds_all:
+        if not (holds_all or table.is_quarantine):
             condition = _checked(rows, column, fits(value, column.given, column.kind))
             unfit.append(f"IF({condition}, NULL, {literal(column.name)})")
     rows = rows.selectExpr("*", *selected, f"coalesce({', '.join([*unfit, literal(None)])}) AS unfit")
@@ -138,7 +140,8 @@ def _checked(rows: DataFrame, column: Column, condition: str) -> str:
 def _unfit(column: Column) -> PipetreeError:
     message = f"a value of {column.name!r} does not fit the table's {column.kind.simpleString()}"
     return PipetreeError(
-        Code.SCHEMA_DRIFT, f"{message}. Mend it, use `schema_policy: evolve`, or rebuild with --init"
+        Code.SCHEMA_DRIFT,
+        f"{message}. Mend it, use `schema_policy: evolve` if you do not, or rebuild with --init",
     )
 
 

@@ -12,6 +12,7 @@ from pipetree.sources.files import read_files
 from pipetree.sources.listing import Listing, list_files, list_stream
 from pipetree.sources.logic import run_logic
 from pipetree.sources.reading import Reading
+from pipetree.sources.synapse import find_export
 
 
 def read_batch(reading: Reading) -> DataFrame:
@@ -54,10 +55,13 @@ def read_columns(reading: Reading) -> DataFrame | None:
     system = reading.pipeline.systems[reading.source.system] if reading.table.source else None
     if not isinstance(system, systems.StreamSystem):
         return read_batch(reading)
-    folder = list_stream(reading, system)
+    export = find_export(reading, system)
+    folder = export.folder if export else list_stream(reading, system)
     names = [name for name, facts in folder.files.items() if facts.size]
     if not names and reading.stored is not None:
         return None
+    if export:
+        return export.read(reading, dict.fromkeys(sorted(names)[-1:], (0, None)))
     return read_files(reading, system, Listing(folder.root, names[-1:]))
 
 

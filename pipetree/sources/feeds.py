@@ -19,8 +19,10 @@ from pipetree.merge.schema.types import convert
 from pipetree.sources import watermark
 from pipetree.sources.batch import read_batch
 from pipetree.sources.files import read_files
+from pipetree.sources.growing import GrowingFeed
 from pipetree.sources.listing import Listing, list_stream
 from pipetree.sources.reading import Reading
+from pipetree.sources.synapse import find_export
 
 
 def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
@@ -31,11 +33,20 @@ def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
     system = reading.pipeline.systems[reading.source.system]
     if not isinstance(system, StreamSystem):
         return WatermarkFeed(reading, target, as_of_now)
-    folder = cache(partial(list_stream, reading, system))
+    export = find_export(reading, system)
+    if export and export.grows:
+        return GrowingFeed(export, as_of_now, reading)
+    folder = cache(lambda: export.folder if export else list_stream(reading, system))
+
+    def read(names: list[str], init: bool) -> DataFrame:
+        if export:
+            return export.read(as_of_now(init), dict.fromkeys(names, (0, None)))
+        return read_files(as_of_now(init), system, Listing(folder().root, names))
+
     return Stream(
         reading.table.fqn,
         folder,
-        lambda names, init: read_files(as_of_now(init), system, Listing(folder().root, names)),
+        read,
         reading.pipeline.locate,
         lambda path: path if "://" in path else reading.engine.files(folder().root).resolve_links(path),
         partial(_check_no_checkpoint, reading),
@@ -63,15 +74,25 @@ class WatermarkFeed:
         for position in filter(None, (start, end)):
             if position.get("watermark") != self._column:
                 raise Unaccounted("it was loaded by another watermark or kind of source")
-        for position in filter(None, (start, end)):
-            watermark.check_columns(self._since(start), position)
+        rows = self._since(start)
+        for position in (end, end.get("since", start)) if end else ():
+            if position and (name := watermark.changed_column(rows, position)):
+                raise Unaccounted(
+                    f"the source's column {name!r} is gone or retyped since a batch became pending"
+                )
 
     def advance(self, start: Position) -> Advance:
-        end = watermark.position_after(self._reading.engine, self._since(start), self._column, start)
-        return Advance(end, end != start)
+        rows, since = self._since(start), start.copy()
+        since.pop("since", None)
+        if is_restated := bool(start and watermark.changed_column(rows, start)):
+            since = self._from_stored_rows(rows, start)
+        end = watermark.position_after(self._reading.engine, rows, self._column, since)
+        has_new = end != since
+        # A repeat of the batch must not look at the stored rows again, since some may by then be its own.
+        return Advance(end | {"since": since} if is_restated and has_new else end, has_new)
 
     def between(self, start: Position, end: Position, init: bool) -> DataFrame:
-        return watermark.between(self._since(start), start, end)
+        return watermark.between(self._since(start), end.get("since", start), end)
 
     def remarks(self, position: Position) -> list[str]:
         return []
@@ -80,16 +101,16 @@ class WatermarkFeed:
         return None
 
     def adopt(self, until: float | None) -> Adoption:
-        """From the stored rows, in the columns and types that the source has now."""
         if until is not None:
             raise PipetreeError(
                 Code.INVALID_ARGUMENT, "--until is for a stream; a watermark is taken from the rows"
             )
+        return Adoption(self._from_stored_rows(read_batch(self._as_of_now(False)), {}))
+
+    def _from_stored_rows(self, source: DataFrame, start: Position) -> Position:
+        """In the columns and types that the source has now. With `start`, it is at that value."""
         engine, table, stored = self._reading.engine, self._target.table, self._target.stored()
-        source, kinds = (
-            read_batch(self._as_of_now(False)),
-            {folded(each.name): each.dataType for each in stored.schema},
-        )
+        kinds = {folded(each.name): each.dataType for each in stored.schema}
         shared = [
             each for each in source.schema if folded(each.name) in kinds and not audit.is_ours(each.name)
         ]
@@ -101,7 +122,8 @@ class WatermarkFeed:
                 for each in shared
             )
         )
-        position = watermark.position_after(engine, rows, self._column, {})
+        taken = watermark.up_to(rows, start) if start else rows
+        position = watermark.position_after(engine, taken, self._column, start)
         if table.is_scd:
             # A merge stores one row of a key. So all at the last value are merged again, which changes nothing; but
             # an undated row of a stored key could replace a later one.
@@ -114,7 +136,7 @@ class WatermarkFeed:
                 {},
                 watermark.position_after(engine, known, self._column, {})["nulls"],
             )
-        return Adoption(position)
+        return position
 
     def _since(self, start: Position) -> DataFrame:
         """Pinned, so that a position describes the very rows that are written."""

@@ -2,14 +2,16 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 from pipetree.config.secrets import Secret
 from pipetree.config.systems import FileSystem, StreamSystem
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.stream import SECRET, Folder
 from pipetree.sources.reading import Reading
+from pipetree.sources.text.buffer import Part
+from pipetree.storage.files import alternatives
 
 
 @dataclass(frozen=True)
@@ -17,6 +19,7 @@ class Listing:
     root: str
     names: list[str]
     """Relative to `root`. An empty one is the root itself."""
+    parts: Mapping[str, Part] = field(default_factory=dict)
 
     def path(self, name: str) -> str:
         return f"{self.root}/{name}" if name else self.root
@@ -27,31 +30,31 @@ class Listing:
 
 
 def list_files(reading: Reading, system: FileSystem | StreamSystem) -> Listing:
-    search = _Search(reading, system)
+    search = Search(reading, system)
     return Listing(search.root, search.wanted(search.files.under(search.root, search.pattern)))
 
 
 def list_stream(reading: Reading, system: StreamSystem) -> Folder:
-    search = _Search(reading, system)
+    search = Search(reading, system)
     facts = search.files.facts(search.root, search.pattern)
     names = search.wanted(facts)
     assert facts is not None
-    # As the pipeline file has it, which is the same on every machine and holds no secret.
-    label = (
-        SECRET + system.path.secret
-        if isinstance(system.path, Secret)
-        else search.start.removeprefix("./").rstrip("/")
-    )
-    return Folder(search.root, label, {name: facts[name] for name in names})
+    return Folder(search.root, search.label, {name: facts[name] for name in names})
 
 
-class _Search:
+class Search:
     def __init__(self, reading: Reading, system: FileSystem | StreamSystem) -> None:
         written = reading.text(system.path)
         wildcard = re.search(r"[^/]*[*?\[{]", written)
         at = wildcard.start() if wildcard else len(written)
         self.start, self.pattern = written[:at], written[at:]
         self.root = reading.locate(system.path, self.start)
+        # As the pipeline file has it, which is the same on every machine and holds no secret.
+        self.label = (
+            SECRET + system.path.secret
+            if isinstance(system.path, Secret)
+            else self.start.removeprefix("./").rstrip("/")
+        )
         self.files = reading.engine.files(self.root)
         self._format = system.file_format
         self._options = {key.lower(): value for key, value in reading.options(system.options).items()}
@@ -66,10 +69,11 @@ class _Search:
             )
         names = sorted(found)
         if glob := self._options.get("pathglobfilter"):
+            last = {name: f"{root}/{name}".rstrip("/").rpartition("/")[2] for name in names}
             names = [
                 name
                 for name in names
-                if fnmatch.fnmatchcase(f"{root}/{name}".rstrip("/").rpartition("/")[2], glob)
+                if any(fnmatch.fnmatchcase(last[name], each) for each in alternatives(glob))
             ]
         if self._options.get("recursivefilelookup", "").lower() == "false":
             depth = self.pattern.count("/") + 1

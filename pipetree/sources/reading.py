@@ -1,17 +1,22 @@
 """All that is known while one table's batch is read."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
-from dataclasses import dataclass
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import IO
 
 from pyspark.sql import SparkSession
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField, StructType
 
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import Secret, reveal
 from pipetree.config.tables import Source, Table
 from pipetree.engines.base import Engine
+from pipetree.errors import Code, PipetreeError
 from pipetree.masking import hide
+from pipetree.merge import audit
 from pipetree.platforms import Platform
 
 
@@ -28,11 +33,42 @@ class Reading:
     """The columns that the batch will join; None where it becomes the table."""
     resources: ExitStack
     """Closed once the batch is written."""
+    notes: dict[str, None] = field(default_factory=dict)
+    """For the table's result, in order and each once."""
+    handed_over: list[str] = field(default_factory=list)
+    """Local files that the engine reads by itself."""
 
     @property
     def source(self) -> Source:
         assert self.table.source
         return self.table.source
+
+    @property
+    def stored_fields(self) -> list[StructField]:
+        """Without those that pipetree adds."""
+        fields = self.stored or ()
+        return [
+            each for each in fields if not audit.is_ours(each.name) and each.name != self.table.surrogate_key
+        ]
+
+    def temporary_folder(self) -> str:
+        return self.resources.enter_context(tempfile.TemporaryDirectory(prefix="pipetree"))
+
+    @contextmanager
+    def opened(self, path: str) -> Iterator[IO[bytes]]:
+        """A file that was listed."""
+        try:
+            file = self.engine.open(path)
+        except FileNotFoundError:
+            raise vanished(path) from None
+        with file:
+            yield file
+
+    def check_files(self) -> None:
+        """Once the batch is computed. An engine may pass over a file that has vanished since it was listed."""
+        while self.handed_over:
+            if not os.path.exists(path := self.handed_over.pop()):
+                raise vanished(path)
 
     def text(self, value: str | Secret) -> str:
         text = reveal(value, self.platform).replace("{object}", self.source.object)
@@ -46,3 +82,7 @@ class Reading:
 
     def options(self, values: Mapping[str, str | Secret | None]) -> dict[str, str]:
         return {key: self.text(value) for key, value in values.items() if value is not None}
+
+
+def vanished(path: str) -> PipetreeError:
+    return PipetreeError(Code.SOURCE_UNREADABLE, "the file vanished during the run", path)

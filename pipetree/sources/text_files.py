@@ -1,27 +1,26 @@
-"""Brings CSV and JSON files to the engine: parsed in this process if they are small and near, else by its workers."""
+"""Brings CSV and JSON files to the engine as columns of text, which it casts."""
 
-import json
-import os
-import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from datetime import UTC, tzinfo
+from functools import partial
+from zoneinfo import ZoneInfo
 
-from pyspark import cloudpickle
 from pyspark.sql import DataFrame, functions
-from pyspark.sql.types import DataType, NullType, StringType, StructField, StructType
+from pyspark.sql.types import DataType
 
-from pipetree.engines.sql import ddl, quote
+from pipetree.delta.names import folded
+from pipetree.delta.target import Target
+from pipetree.engines.sql import quote
 from pipetree.errors import Code, PipetreeError
-from pipetree.merge import audit
-from pipetree.merge.schema.types import as_text
+from pipetree.merge.schema.held import Held
+from pipetree.sources.inference.scanner import Scanner
+from pipetree.sources.inference.spark_types import keep_stored_text, notes_of, order_columns, prime, type_of
+from pipetree.sources.inference.values import Column
 from pipetree.sources.listing import Listing
+from pipetree.sources.ordering import check_text_order
 from pipetree.sources.reading import Reading
-from pipetree.sources.text import margins, records, scan, values
-from pipetree.sources.text.scan import Scanner, folded
-
-MAX_FILE_BYTES = 2**31 - 1
+from pipetree.sources.scanning import scan_here, scan_on_workers
 
 
 def read_text(
@@ -30,131 +29,73 @@ def read_text(
     file_format: str,
     options: Mapping[str, str],
     declared: Mapping[str, DataType],
+    source_zone: tzinfo | None = None,
 ) -> DataFrame:
-    source = listing.root
+    source, table = listing.root, reading.table
     if listing.names == [""]:
         # A file's name says how it is packed.
         folder, _, name = listing.root.rpartition("/")
         listing = replace(listing, root=folder, names=[name])
-    stored = [
-        field
-        for field in reading.stored or ()
-        if not audit.is_ours(field.name) and field.name != reading.table.surrogate_key
-    ]
-    scanner = Scanner(
-        file_format,
-        {key.lower(): value for key, value in options.items()},
-        {folded(name): kind.jsonValue() for name, kind in declared.items()},
-        {folded(field.name): field.dataType.jsonValue() for field in stored},
-    )
-    is_near = reading.engine.reads_from_here(listing.root, lambda: sum(map(os.path.getsize, listing.paths)))
-    reader = _Here(reading, listing, scanner) if is_near else _OnWorkers(reading, listing, scanner)
-    profiles = reader.profiles()
-    for name, profile in profiles.items():
-        if "error" in profile:
-            place = listing.path(name) + (f":{profile['line']}" if profile["line"] else "")
-            raise PipetreeError(Code.SOURCE_UNREADABLE, profile["error"], place)
-    types = scanner.types(profiles.values()) or {field.name: field.dataType.jsonValue() for field in stored}
-    if not types and not declared:
-        raise PipetreeError(
-            Code.SOURCE_UNREADABLE, "it holds no object to take columns from; declare `columns`", source
-        )
-    for name, kind in declared.items():
-        if folded(name) not in map(folded, types):
-            if file_format == "csv":
-                raise PipetreeError(
-                    Code.SOURCE_UNREADABLE, f"`columns` names {name!r}, which its header lacks", source
-                )
-            types[name] = kind.jsonValue()
-    kinds = [StructField.fromJson({"name": name, "type": kind}).dataType for name, kind in types.items()]
-    texts = StructType([StructField(f"c{index}", as_text(kind)) for index, kind in enumerate(kinds)])
-    return reader.rows(profiles, types, texts).selectExpr(
-        *(
-            f"{'NULL' if isinstance(kind, NullType) else f'CAST(c{index} AS {ddl(kind)})'} AS {quote(name)}"
-            for index, (name, kind) in enumerate(zip(types, kinds, strict=True))
-        )
-    )
+    options = {key.lower(): value for key, value in options.items()}
+    scanner = Scanner(file_format == "csv", options, _zone(reading), source_zone)
+    prime(scanner, table, reading.stored_fields, declared)
+    held = None
+    if reading.stored and table.schema_policy == "evolve":
+        held = Held(Target(reading.engine, table), reading.stored)
+    scan = scan_here if reading.engine.reads_from_here(listing.root) else scan_on_workers
+    texts = scan(reading, listing, scanner, partial(keep_stored_text, scanner, held))
+    reading.notes.update(dict.fromkeys(notes_of(scanner)))
+    present = [column for column in scanner.root.parts.values() if column.is_present]
+    absent = _absent(scanner, bool(present), source)
+    values = [(column, f"c{index}") for index, column in enumerate(present)]
+    for column, value in values:
+        if column.is_key:
+            _check_key(reading, texts, column, value)
+    rows = texts.selectExpr(*(_cast(*each) for each in [*values, *((column, "NULL") for column in absent)]))
+    for column in present:
+        is_inferred_text = type_of(column) == "string" and column.has_values and not column.is_declared
+        if is_inferred_text and folded(column.name) in map(folded, order_columns(table)):
+            check_text_order(reading, rows, column.name, scanner.is_csv)
+    return rows
 
 
-class _Reader:
-    def __init__(self, reading: Reading, listing: Listing, scanner: Scanner) -> None:
-        self._reading = reading
-        self._listing = listing
-        self._scanner = scanner
+def _absent(scanner: Scanner, has_columns: bool, source: str) -> list[Column]:
+    """Those that the batch has although no file does."""
+    columns = [each for each in scanner.root.parts.values() if not each.is_present]
+    absent = [each for each in columns if each.is_declared or (each.given and not has_columns)]
+    if not (has_columns or absent):
+        message = "it holds no object to take columns from; declare `columns`"
+        raise PipetreeError(Code.SOURCE_UNREADABLE, message, source)
+    if absent and scanner.is_csv:
+        message = f"`columns` names {absent[0].name!r}, which its header lacks"
+        raise PipetreeError(Code.SOURCE_UNREADABLE, message, source)
+    return absent
 
 
-class _Here(_Reader):
-    def profiles(self) -> dict[str, dict[str, Any]]:
-        return {name: self._scanner.profile(name, self._content(name)) for name in self._listing.names}
-
-    def rows(
-        self, profiles: dict[str, dict[str, Any]], types: dict[str, Any], texts: StructType
-    ) -> DataFrame:
-        spool = Path(
-            self._reading.resources.enter_context(tempfile.TemporaryDirectory(prefix="pipetree")), "rows.json"
-        )
-        with spool.open("w", encoding="utf-8") as file:
-            for name, profile in profiles.items():
-                try:
-                    file.writelines(self._scanner.lines(name, self._content(name), profile["crc32"], types))
-                except records.Unreadable as error:
-                    raise PipetreeError(
-                        Code.SOURCE_UNREADABLE, error.args[0], self._listing.path(name)
-                    ) from None
-        return (
-            self._reading.engine.spark.read.schema(texts)
-            .option("mode", "FAILFAST")
-            .json(self._reading.engine.readable(str(spool)))
-        )
-
-    def _content(self, name: str) -> bytes:
-        path = self._listing.path(name)
-        with self._reading.engine.open(path) as file:
-            if file.seek(0, os.SEEK_END) > MAX_FILE_BYTES:
-                message = "the file is over the limit of 2 GB; split it, or use `type: spark`"
-                raise PipetreeError(Code.OVER_LIMIT, message, path)
-            file.seek(0)
-            return file.read()
+def _cast(column: Column, value: str) -> str:
+    typed = f"CAST({value} AS {type_of(column)})" if column.has_values or column.given else "NULL"
+    return f"{typed} AS {quote(column.name)}"
 
 
-class _OnWorkers(_Reader):
-    def profiles(self) -> dict[str, dict[str, Any]]:
-        scanner = self._scanner
-        rows = self._reading.engine.collect(
-            self._over_files(lambda name, content: iter([json.dumps([name, scanner.profile(name, content)])]))
-        )
-        found = dict(json.loads(row[0]) for row in rows)
-        # Spark passes over a file of no bytes.
-        return {name: found.get(name) or scanner.profile(name, b"") for name in self._listing.names}
+def _check_key(reading: Reading, texts: DataFrame, column: Column, value: str) -> None:
+    kind, name = type_of(column), column.name
+    if kind == "timestamp" and (time := column.examples.get("skipped")):
+        message = f"the key {name!r} has the time {time!r}, which the session's zone skips, so it would become another"
+        remedy = f"Declare `columns: {{{name}: timestamp_ntz}}`"
+        raise PipetreeError(Code.UNUSABLE_COLUMN, f"{message}. {remedy}")
+    if kind.startswith(("double", "float", "decimal")) and not column.is_declared:
+        spellings = texts.selectExpr(f"{value} AS text", f"CAST({value} AS {kind}) AS key").groupBy("key")
+        ends = spellings.agg(functions.min("text").alias("one"), functions.max("text").alias("other"))
+        for _, one, other in reading.engine.collect(ends.where("one <> other").limit(1)):
+            message = f"the keys {one!r} and {other!r} of {name!r} would be one {kind}. If they are, declare that type"
+            raise PipetreeError(Code.UNUSABLE_COLUMN, f"{message} in `columns`; if not, rebuild with --init")
 
-    def rows(
-        self, profiles: dict[str, dict[str, Any]], types: dict[str, Any], texts: StructType
-    ) -> DataFrame:
-        scanner, checksums = self._scanner, {name: each["crc32"] for name, each in profiles.items()}
-        lines = self._over_files(lambda name, content: scanner.lines(name, content, checksums[name], types))
-        return lines.select(functions.from_json("line", texts, {"mode": "FAILFAST"}).alias("row")).select(
-            "row.*"
-        )
 
-    def _over_files(self, lines_of: Any) -> DataFrame:
-        for module in (margins, records, values, scan):
-            cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
-        root = (self._listing.root.partition("://")[2] or self._listing.root) + "/"
-
-        class Parse:
-            def eval(self, path: str, content: bytes) -> Iterator[tuple[str]]:
-                for line in lines_of(path.partition(root)[2], bytes(content)):
-                    yield (line,)
-
-        engine = self._reading.engine
-        files = (
-            engine.spark.read.format("binaryFile")
-            .option("recursiveFileLookup", "true")
-            .load(list(map(engine.readable, self._listing.paths)))
-        )
-        parse: Any = functions.udtf(
-            Parse, returnType=StructType([StructField("line", StringType())]), useArrow=False
-        )
-        return files.lateralJoin(
-            parse(functions.col("path").outer(), functions.col("content").outer())
-        ).select("line")
+def _zone(reading: Reading) -> tzinfo:
+    """It serves to find the times that it skips, and a fixed offset skips none."""
+    if not reading.table.is_scd:
+        return UTC
+    try:
+        return ZoneInfo(reading.engine.spark.conf.get("spark.sql.session.timeZone") or "UTC")
+    except (KeyError, ValueError):
+        return UTC

@@ -91,13 +91,26 @@ def position_after(engine: Engine, rows: DataFrame, column: str, start: Position
     return end
 
 
-def check_columns(rows: DataFrame, position: Position) -> None:
-    _hash(rows, position["hashed"])
+def changed_column(rows: DataFrame, position: Position) -> str | None:
+    """One that is gone or retyped, so that the position's hashes no longer find their rows."""
+    families = {field.name.lower(): _family(field.dataType) for field in rows.schema}
+    # A column that held only NULLs had no type, and may have any since.
+    changed = (
+        name
+        for name, family in position["hashed"].items()
+        if name not in families or family not in (families[name], "void")
+    )
+    return next(changed, None)
+
+
+def up_to(rows: DataFrame, end: Position) -> DataFrame:
+    name = quote(_field(rows, end["watermark"]).name)
+    return rows.where(f"{name} IS NULL OR {name} <= {_value(end)}")
 
 
 def between(rows: DataFrame, start: Position, end: Position) -> DataFrame:
     name, columns = quote(_field(rows, end["watermark"]).name), list(map(quote, rows.columns))
-    rows = rows.where(f"{name} IS NULL OR {name} <= {_value(end)}")
+    rows = up_to(rows, end)
     if start and start["value"] is not None:
         rows = rows.where(f"{name} IS NULL OR {name} >= {_value(start)}")
     is_edge = " OR ".join(
@@ -148,11 +161,7 @@ def _counted(rows: DataFrame, name: str, position: Position) -> DataFrame:
 def _hash(rows: DataFrame, hashed: Mapping[str, str]) -> str:
     """The same on every engine and in every time zone, and when an int column becomes a bigint."""
     fields, parts = {field.name.lower(): field for field in rows.schema}, []
-    for name, family in sorted(hashed.items()):
-        if name not in fields or (_family(fields[name].dataType) != family and family != "void"):
-            message = f"the source's column {name!r} is gone or retyped, so its last rows cannot be told from new ones"
-            raise Unaccounted(message)
-        # A column that held only NULLs had no type, and may have any since.
+    for name in sorted(hashed):
         text = _as_text(quote(fields[name].name), fields[name].dataType)
         parts.append(f"coalesce(md5(CAST({text} AS string)), '-')")
     return f"left(md5(concat({', '.join(parts)})), 20)"

@@ -117,8 +117,8 @@ def _walk(root: str, name: str) -> Iterator[str]:
 
 
 def alternatives(pattern: str) -> list[str]:
-    """Hadoop's `{a,b}`, which Python's glob lacks."""
-    if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
-        return [pattern]
+    """From a glob of Hadoop's to Python's, which lack `{a,b}`, `[^a]` and escapes."""
+    if not (braces := re.search(r"(?<!\\)\{([^{}]*)\}", pattern)):
+        return [re.sub(r"\\(.)", lambda found: glob.escape(found[1]), re.sub(r"(?<!\\)\[\^", "[!", pattern))]
     before, after = pattern[: braces.start()], pattern[braces.end() :]
     return [each for choice in braces[1].split(",") for each in alternatives(before + choice + after)]

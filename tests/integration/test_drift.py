@@ -37,7 +37,7 @@ def test_nested_values_compare_by_value_and_fields_match_by_name(lake):
 
 
 def test_a_lossy_retype_names_the_column_and_the_way_out(lake):
-    lake.table("scd1", "id, n").put("(1, 1L)")
+    lake.table("scd1", "id, n").put("(1, 9007199254740993L)")
     for value in ("1.5D", "'1'"):
         message = refused(lake, f"(1, {value})")
         assert "'n'" in message

@@ -10,9 +10,24 @@ pytestmark = pytest.mark.engines("spark", "connect", "sail")
 
 
 @pytest.mark.engines("spark")
-def test_large_csv_files_go_through_the_workers(lake, monkeypatch):
-    monkeypatch.setattr(classic, "_WORTH_WORKERS", 0)
+def test_files_that_are_out_of_reach_go_through_the_workers(lake, monkeypatch):
+    monkeypatch.setattr(classic, "is_local", lambda master: False)
     test_csv_files_keep_their_values_and_the_tables_types(lake)
+
+
+def test_each_file_may_teach_something_new(lake):
+    lake.source({"type": "json", "path": "in"})
+    for number, fields in enumerate(
+        ['"n": 1, "s": {}', '"n": 2.5, "s": {"a": [1]}', '"s": {"b": true}, "t": "x"']
+    ):
+        lake.write(f"in/{number}.json", f"{{{fields}}}")
+    lake.write("in/empty.json", b"")
+    lake.load_source()
+    assert lake.rows("n, s.a, s.b, t") == [
+        (1.0, None, None, None),
+        (2.5, [1], None, None),
+        (None, None, True, "x"),
+    ]
 
 
 def test_csv_files_keep_their_values_and_the_tables_types(lake):

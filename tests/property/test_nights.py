@@ -149,11 +149,19 @@ def test_a_planted_bug_is_caught(bug):
         ),
         (33891, "no_key_is_given_twice", ("steps", "if count and journal.pending:", "if False:")),
         (287963, LOST, ("resuming", ' and load.kind in ("load", "init")', "")),
+        (
+            800985,
+            "a_whole_table_holds_its_batch",
+            ("resuming", "not any(commit.is_restore for", "not any(False for"),
+        ),
+        (841255, NEEDLESS, ("reconcile", "max(first, self._first_unchecked(head, number))", "first")),
     ],
     ids=[
         "a resumed --init after a RESTORE",
         "keys that only a cleaned log knew of",
         "a second resume after a RESTORE",
+        "an unrecorded load that was undone",
+        "a retry after the log was cleaned",
     ],
 )
 def test_a_rare_history(seed, promise, change):

@@ -32,6 +32,11 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
         built_from = partial(
             Origin, fingerprint(pipeline, table), spark.conf.get("spark.sql.session.timeZone") or ""
         )
+
+        def before_commit() -> None:
+            target.before_commit()
+            reading.check_files()
+
         load = TableLoad(
             table,
             DeltaSink(target, house.log(table.fqn), run.stamp, reading.resources),
@@ -40,7 +45,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
             init,
             lambda: built_from({fqn: house.log(fqn).head() for fqn in parents}),
             run.runtime.now,
-            target.before_commit,
+            before_commit,
         )
         try:
             if pipeline.is_incremental(table):
@@ -51,6 +56,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
             if missing := _missing_parent(house, table, error):
                 raise PipetreeError(Code.NOT_STORED, missing) from error
             raise
+    report.notes += reading.notes
     for fqn in undeclared:
         report.notes.append(
             f"it reads {fqn}, which is stored but not declared here, so this pipeline never refreshes it"

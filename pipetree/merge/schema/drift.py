@@ -10,11 +10,13 @@ from pipetree.engines.sql import comparable
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.merge import audit
 from pipetree.merge.schema.shape import Column, Shape
-from pipetree.merge.schema.types import alike, wider, with_storable_names, without_void
+from pipetree.merge.schema.types import Otherwise, alike, wider, with_storable_names, without_void
 from pipetree.merge.strategies import strategy_of
 
 
-def shape_of(table: Table, batch: StructType, stored: StructType | None) -> Shape:
+def shape_of(
+    table: Table, batch: StructType, stored: StructType | None, otherwise: Otherwise | None = None
+) -> Shape:
     """`stored` is None where the batch starts the table afresh."""
     notes: list[str] = []
     given = _given(table, batch, notes)
@@ -28,7 +30,7 @@ def shape_of(table: Table, batch: StructType, stored: StructType | None) -> Shap
     differences = []
     for name in kept | given:
         old, new = kept.get(name), given.get(name)
-        kind, difference = _settle(table, old, new)
+        kind, difference = _settle(table, old, new, otherwise)
         shown = (old or given[name]).name
         if difference and stored is not None:
             differences.append(f"{shown!r} {difference}")
@@ -53,7 +55,7 @@ def shape_of(table: Table, batch: StructType, stored: StructType | None) -> Shap
         for name in table.merge.ignore_columns
         if folded(name) not in kept | given
     ]
-    return Shape(table, business, list(_ours(shape, known)), notes)
+    return Shape(table, business, list(_ours(shape, known, otherwise)), notes)
 
 
 def _given(table: Table, batch: StructType, notes: list[str]) -> dict[str, StructField]:
@@ -79,7 +81,9 @@ def _given(table: Table, batch: StructType, notes: list[str]) -> dict[str, Struc
     return given
 
 
-def _settle(table: Table, old: StructField | None, new: StructField | None) -> tuple[DataType | None, str]:
+def _settle(
+    table: Table, old: StructField | None, new: StructField | None, otherwise: Otherwise | None
+) -> tuple[DataType | None, str]:
     """A column's type after the write, or None if it isn't stored; and how the batch differs."""
     if old is None:
         assert new is not None
@@ -95,7 +99,7 @@ def _settle(table: Table, old: StructField | None, new: StructField | None) -> t
     )
     if table.schema_policy != "evolve":
         return old.dataType, difference
-    kind = wider(old.dataType, new.dataType)
+    kind = wider(old.dataType, new.dataType, otherwise, (folded(old.name),))
     if kind is None and table.is_quarantine:
         # Bad rows are the very ones whose types wander.
         kind = StringType()
@@ -127,10 +131,10 @@ def _check_declared(shape: Shape, batch_names: Sequence[str]) -> None:
                 raise PipetreeError(Code.UNUSABLE_COLUMN, message)
 
 
-def _ours(shape: Shape, known: dict[str, StructField]) -> Iterator[Column]:
+def _ours(shape: Shape, known: dict[str, StructField], otherwise: Otherwise | None) -> Iterator[Column]:
     for name, kind in strategy_of(shape.table).own_columns(shape, known.keys()).items():
         stored = known[name].dataType if name in known else None
-        settled = kind if stored is None else wider(stored, kind)
+        settled = kind if stored is None else wider(stored, kind, otherwise, (name,))
         if settled is None:
             message = f"the table's {name} is not a {kind.simpleString()}; rebuild it with --init"
             raise PipetreeError(Code.LAYOUT_CHANGED, message)

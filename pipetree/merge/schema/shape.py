@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, StringType
 
 from pipetree.config.tables import Table
 from pipetree.delta.names import folded
@@ -57,6 +57,11 @@ class Shape:
     def named(self, names: Iterable[str]) -> list[Column]:
         by_name = {column.name.lower(): column for column in self.columns}
         return [by_name[name] for name in map(folded, names) if name in by_name]
+
+    def as_stored(self, value: str, column: Column) -> str:
+        """Delta reads an empty partition value back as NULL."""
+        is_partition = self.table.partition_by and column in self.named(self.table.partition_by)
+        return f"nullif({value}, '')" if is_partition and isinstance(column.kind, StringType) else value
 
     def same_key(self, left: str, right: str) -> str:
         return same(refs(left, self.key), refs(right, self.key))

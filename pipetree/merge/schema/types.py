@@ -29,6 +29,8 @@ _INTEGER_DIGITS: dict[DataType, int] = {ByteType(): 3, ShortType(): 5, IntegerTy
 _FLOAT_DIGITS: dict[DataType, int] = {FloatType(): 7, DoubleType(): 15}
 _MAX_PRECISION = 38
 
+Otherwise = Callable[[tuple[str, ...], DataType, DataType], DataType | None]
+
 
 def with_storable_names(kind: DataType) -> DataType:
     return _rebuilt(kind, storable_name, lambda leaf: leaf)
@@ -37,10 +39,6 @@ def with_storable_names(kind: DataType) -> DataType:
 def without_void(kind: DataType) -> DataType:
     """Delta cannot store the type of a bare NULL."""
     return _rebuilt(kind, str, lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
-
-
-def as_text(kind: DataType) -> DataType:
-    return _rebuilt(kind, str, lambda leaf: StringType())
 
 
 def _rebuilt(kind: DataType, name: Callable[[str], str], leaf: Callable[[DataType], DataType]) -> DataType:
@@ -69,30 +67,42 @@ def alike(stored: DataType, given: DataType) -> bool:
     return stored == given or isinstance(given, NullType)
 
 
-def wider(stored: DataType, given: DataType) -> DataType | None:
-    """The type that holds every value of both, if there is one."""
+def wider(
+    stored: DataType, given: DataType, otherwise: Otherwise | None = None, path: tuple[str, ...] = ()
+) -> DataType | None:
+    """The type that holds every value of both, if there is one. `otherwise` is asked about a part that has none."""
     if isinstance(stored, StructType) and isinstance(given, StructType):
         fields = _fields(stored)
         for name, field in _fields(given).items():
             known = fields.get(name)
-            kind = wider(known.dataType, field.dataType) if known else without_void(field.dataType)
+            kind = (
+                wider(known.dataType, field.dataType, otherwise, (*path, name))
+                if known
+                else without_void(field.dataType)
+            )
             if kind is None:
                 return None
             fields[name] = StructField((known or field).name, kind)
         return StructType(list(fields.values()))
     if isinstance(stored, ArrayType) and isinstance(given, ArrayType):
-        element = wider(stored.elementType, given.elementType)
+        element = wider(stored.elementType, given.elementType, otherwise, (*path, "item"))
         return None if element is None else ArrayType(element)
     if isinstance(stored, MapType) and isinstance(given, MapType):
-        key, value = wider(stored.keyType, given.keyType), wider(stored.valueType, given.valueType)
+        key = wider(stored.keyType, given.keyType, otherwise, (*path, "key"))
+        value = wider(stored.valueType, given.valueType, otherwise, (*path, "value"))
         return None if key is None or value is None else MapType(key, value)
-    if isinstance(stored, DecimalType) and isinstance(given, DecimalType):
-        scale = max(stored.scale, given.scale)
-        precision = scale + max(stored.precision - stored.scale, given.precision - given.scale)
-        return DecimalType(precision, scale) if precision <= _MAX_PRECISION else None
     if alike(stored, given) or _holds(stored, given):
         return stored
-    return given if _holds(given, stored) else None
+    if _holds(given, stored):
+        return given
+    one, other = (
+        DecimalType(_INTEGER_DIGITS[each], 0) if each in _INTEGER_DIGITS else each for each in (stored, given)
+    )
+    if isinstance(one, DecimalType) and isinstance(other, DecimalType):
+        scale = max(one.scale, other.scale)
+        precision = scale + max(one.precision - one.scale, other.precision - other.scale)
+        return DecimalType(precision, scale) if precision <= _MAX_PRECISION else None
+    return otherwise(path, stored, given) if otherwise else None
 
 
 def _holds(wide: DataType, narrow: DataType) -> bool:
@@ -129,7 +139,18 @@ def convert(value: str, source: DataType, target: DataType, depth: int = 0) -> s
             f"map_values({value})", ArrayType(source.valueType), ArrayType(target.valueType), depth
         )
         return f"map_from_arrays({keys}, {values})"
+    if isinstance(source, StringType) and isinstance(target, StructType | MapType):
+        # Such text has held nothing but NULLs and objects without keys.
+        return f"IF({value} IS NULL, {null(target)}, {_empty(target)})"
+    if isinstance(source, StringType) and isinstance(target, ArrayType):
+        return null(target)
     return f"try_cast({value} AS {ddl(target)})"
+
+
+def _empty(kind: StructType | MapType) -> str:
+    if isinstance(kind, MapType):
+        return f"CAST(map() AS {ddl(kind)})"
+    return f"named_struct({', '.join(f'{literal(each.name)}, {null(each.dataType)}' for each in kind)})"
 
 
 def fits(value: str, source: DataType, target: DataType) -> str:

@@ -1,4 +1,1 @@
-"""CSV and JSON, parsed here because engines misread ordinary files in silence, each in its own way.
-
-These modules use the standard library alone, since they are sent by value to a cluster's workers.
-"""
+"""Splits CSV and JSON into rows of text, which engines misread in silence, each in its own way. It knows no type."""
