@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from pyspark import cloudpickle
 from pyspark.sql import DataFrame
 
+from pipetree.delta import names
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.inference import columns, patterns, values
 from pipetree.sources.inference import scanner as scanner_module
@@ -23,7 +24,7 @@ from pipetree.sources.reading import Reading, vanished
 from pipetree.sources.text import buffer, csv_rows, headers, json_rows
 from pipetree.sources.text.buffer import Unreadable
 
-_SENT = (buffer, csv_rows, headers, json_rows, columns, patterns, values, scanner_module)
+_SENT = (names, buffer, csv_rows, headers, json_rows, columns, patterns, values, scanner_module)
 
 
 def scan_here(

@@ -47,14 +47,17 @@ def read_text(
     reading.notes.update(dict.fromkeys(notes_of(scanner)))
     present = [column for column in scanner.root.parts.values() if column.is_present]
     absent = _absent(scanner, bool(present), source)
+    ordering = set(map(folded, order_columns(table)))
     values = [(column, f"c{index}") for index, column in enumerate(present)]
     for column, value in values:
         if column.is_key:
             _check_key(reading, texts, column, value)
-    rows = texts.selectExpr(*(_cast(*each) for each in [*values, *((column, "NULL") for column in absent)]))
+    rows = texts.selectExpr(
+        *(_cast(*each, ordering) for each in [*values, *((column, "NULL") for column in absent)])
+    )
     for column in present:
         is_inferred_text = type_of(column) == "string" and column.has_values and not column.is_declared
-        if is_inferred_text and folded(column.name) in map(folded, order_columns(table)):
+        if is_inferred_text and folded(column.name) in ordering:
             check_text_order(reading, rows, column.name, scanner.is_csv)
     return rows
 
@@ -72,8 +75,10 @@ def _absent(scanner: Scanner, has_columns: bool, source: str) -> list[Column]:
     return absent
 
 
-def _cast(column: Column, value: str) -> str:
-    typed = f"CAST({value} AS {type_of(column)})" if column.has_values or column.given else "NULL"
+def _cast(column: Column, value: str, ordering: set[str]) -> str:
+    # A watermark needs a type even while it has no value.
+    has_type = column.has_values or column.given or folded(column.name) in ordering
+    typed = f"CAST({value} AS {type_of(column)})" if has_type else "NULL"
     return f"{typed} AS {quote(column.name)}"
 
 

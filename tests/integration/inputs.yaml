@@ -205,3 +205,9 @@ a_watermarked_append_loses_and_gains_columns:
   runs: ["id,fax,ts\n1,x,1\n2,y,\n", "id,ts\n1,1\n2,\n3,1\n", "id,ts,mail\n1,1,a\n2,,b\n3,1,c\n4,1,d\n"]
   select: id, fax, mail
   rows: [[1, x, null], [2, y, null], [3, null, null], [4, null, d]]
+a_watermark_after_a_bare_header:
+  table: {strategy: append, watermark: n}
+  system: {type: csv}
+  runs: ["id,n\n", "id,n\n1,9\n", "id,n\n1,9\n2,10\n"]
+  select: n
+  rows: [[9], [10]]

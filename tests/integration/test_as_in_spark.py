@@ -2,6 +2,11 @@
 
 import pytest
 
+from pipetree.adapters.spark import SparkAdapter
+from pipetree.api import opened
+from pipetree.delta.target import Target
+from pipetree.sources.batch import read_batch
+
 pytestmark = pytest.mark.engines("spark")
 
 TIMES = {
@@ -41,14 +46,15 @@ def test_each_option_reads_what_spark_reads(lake):
             "type": "csv",
             "path": str(number),
             "options": options,
-            "columns": {"y": kind},
+            "columns": {"x": "string", "y": kind},
         }
         tables[f"t.t{number}"] = {"source": {"system": f"s{number}", "object": "o"}}
     lake.pipeline(tables, systems=systems)
-    digest = lake.run()
-    assert digest.succeeded, [each.error_message for each in digest.results.values()]
-    for number, (options, kind, _) in enumerate(cases):
-        theirs = (
-            lake.spark.read.options(**options).schema(f"x string, y {kind}").csv(str(lake.path / str(number)))
-        )
-        assert lake.rows("x, y", f"t.t{number}") == sorted(map(tuple, theirs.collect()), key=repr), options
+    project = lake.load(warehouse=lake.warehouse)
+    with opened(SparkAdapter(lake.spark), project) as adapter:
+        for number, (options, kind, _) in enumerate(cases):
+            reader = lake.spark.read.options(**options).schema(f"x string, y {kind}")
+            theirs = reader.csv(str(lake.path / str(number))).collect()
+            target = Target(adapter.house.engine, project.pipeline.tables[f"t.t{number}"])
+            with adapter.house.reading(target, lake.spark, False) as reading:
+                assert sorted(read_batch(reading).collect(), key=repr) == sorted(theirs, key=repr), options

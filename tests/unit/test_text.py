@@ -1,9 +1,6 @@
 """CSV and JSON as people save them."""
 
 import gzip
-import io
-import zlib
-from datetime import UTC
 
 import pytest
 from pyspark.sql.types import (
@@ -18,9 +15,7 @@ from pyspark.sql.types import (
     TimestampType,
 )
 
-from pipetree.sources.inference.scanner import Scanner
 from pipetree.sources.text import buffer, csv_rows
-from pipetree.sources.text.buffer import Unreadable
 from tests.scanning import read, scan
 
 CLEAN = 'id,name\n1,"Zoë ""Z"", Jr.\nII"\n2,\n'
@@ -201,6 +196,8 @@ def test_a_header_gives_distinct_names(content, names):
     ("values", "option"),
     [
         ("1;n/a;2.5", "nullValue"),
+        ("1;#DIV/0!", "nullValue"),
+        ("1;2;pending", "nullValue"),
         ("1,5;12", "decimal"),
         ("1,234.5;7", "thousands"),
         ("4/1/26;31.12.2026", "dateFormat"),
@@ -290,28 +287,30 @@ def test_an_error_has_its_line_wherever_the_pieces_end(monkeypatch, piece):
     assert read('{"a":\n1}\n' * 30 + '{"a": }\n{}\n', form="json").startswith("61: malformed JSON")
 
 
-class Endless(io.RawIOBase):
-    """A packed file that never ends."""
-
-    def __init__(self, start, repeated):
-        self._packer, self._repeated = zlib.compressobj(1, wbits=31), repeated * 2**20
-        self._ready = self._packer.compress(start)
-
-    def read(self, size):
-        while len(self._ready) < size:
-            self._ready += self._packer.compress(self._repeated)
-        given, self._ready = self._ready[:size], self._ready[size:]
-        return given
-
-
 @pytest.mark.parametrize(
-    ("is_csv", "start", "repeated", "said"),
+    ("form", "start", "megabyte", "count", "end", "said"),
     [
-        (True, b"a\n", b"x", "16 MB"),
-        (True, b'a\n"', b"x" * 99 + b"\n", "16 MB"),
-        (False, b'{"a": "', b"x", "128 MB"),
+        ("csv", b"a\nb\n", b"x" * 10**6, 17, b"\n", "3: a field is over the limit of 16 MB"),
+        (
+            "csv",
+            b'a\n"',
+            (b"x" * 999 + b"\n") * 1000,
+            150,
+            b"",
+            "2: a field is over the limit of 16 MB, a row",
+        ),
+        (
+            "json",
+            b'{"a": "',
+            b"x" * 10**6,
+            300,
+            b'"}',
+            "1: a value is malformed, or over the limit of 128 MB",
+        ),
+        ("csv", b"a\n", b"1\n" * 500_000, 3000, b"", "None: unpacked, it is over the limit of 1 GB"),
     ],
+    ids=["a field", "an open quote", "a JSON value", "rows"],
 )
-def test_limits_count_unpacked_bytes(is_csv, start, repeated, said):
-    with pytest.raises(Unreadable, match=f"over the limit of {said}"):
-        list(Scanner(is_csv, {}, UTC).tables("a.gz", Endless(start, repeated)))
+def test_limits_count_unpacked_bytes(form, start, megabyte, count, end, said):
+    packed = gzip.compress(start) + gzip.compress(megabyte) * count + gzip.compress(end)
+    assert read(packed, form=form, name="a.gz").startswith(said)

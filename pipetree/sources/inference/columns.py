@@ -11,8 +11,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pipetree.sources.inference.values import HINTS, NUMBER, TIMES, Column, Values, matching
-from pipetree.sources.text.buffer import MAX_COLUMNS, folded
+from pipetree.delta.names import folded
+from pipetree.sources.inference.values import HINTS, PLAIN, TIMES, Column, Values, matching
+from pipetree.sources.text.buffer import MAX_COLUMNS
 
 MAX_DEPTH = 20
 NESTED = {"struct": dict, "map": dict, "array": list}
@@ -71,14 +72,7 @@ class Typist:
         if kind == "string" or not types:
             return texts, []
         if kind in HINTS:
-            if not pc.all(matching(trimmed := pc.utf8_trim_whitespace(texts), HINTS[kind])).as_py():
-                return None
-            odd = texts.filter(
-                pc.invert(matching(trimmed, rf"{NUMBER}|\d+|\d{{4}}-\d\d-\d\d.*|(?i:true|false)"))
-            )
-            if len(odd):
-                column.examples.setdefault(kind, odd[0].as_py())
-            return texts, []
+            return (texts, []) if _takes_hint(texts, kind, column) else None
         if not column.is_declared:
             is_quoted = (
                 not self._values.is_csv and str in types and kind != column.given and kind not in TIMES
@@ -159,6 +153,17 @@ def as_written(value: Any, is_inside: bool = False) -> str:
     if isinstance(value, bytes):
         return value.decode()
     return value if isinstance(value, str) and not is_inside else json.dumps(value, ensure_ascii=False)
+
+
+def _takes_hint(texts: pa.Array, option: str, column: Column) -> bool:
+    trimmed = pc.utf8_trim_whitespace(texts.drop_null())
+    odd = trimmed.filter(pc.invert(matching(trimmed, PLAIN)))
+    is_one_word = option == "nullValue" and len(odd.unique()) == 1 and 2 * len(odd) < len(trimmed)
+    if not (is_one_word or pc.all(matching(odd, HINTS[option]), min_count=0).as_py()):
+        return False
+    if len(odd):
+        column.examples.setdefault(option, odd[0].as_py())
+    return True
 
 
 def _texts(values: Any, types: set[type]) -> pa.Array:

@@ -10,9 +10,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from pipetree.delta.names import folded
 from pipetree.sources.inference.columns import MAX_DEPTH, Path, Typist, as_written, fields_of
 from pipetree.sources.inference.values import HINTS, Column, Values
-from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Part, Unreadable, folded, is_on
+from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Part, Unreadable, is_on
 from pipetree.sources.text.csv_rows import csv_blocks
 from pipetree.sources.text.headers import UNNAMED
 from pipetree.sources.text.json_rows import json_blocks

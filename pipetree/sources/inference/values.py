@@ -16,13 +16,14 @@ from pipetree.sources.text.buffer import Options
 from pipetree.sources.text.headers import LOCAL_TIME, MISSING
 
 NUMBER = r"-?((0|[1-9]\d*)(\.\d+)?|\.\d+)([eE][-+]?\d{1,3})?"
+PLAIN = rf"{NUMBER}|\d+|\d{{4}}-\d\d-\d\d.*|(?i:true|false)"
 HINTS = {
-    "nullValue": rf"{MISSING}|{NUMBER}|\d{{4}}-\d\d-\d\d.*|(?i:true|false)",
-    "thousands": r"-?\d{1,3}([,' \x{a0}]\d{3})*(\.\d+)?|-?\d{4,}(\.\d+)?",
+    "thousands": r"-?\d{1,3}([,' \x{a0}]\d{3})*(\.\d+)?",
     "decimal": r"-?(\d{1,3}([.' \x{a0}]\d{3})*|\d+)(,\d+)?",
     "dateFormat": LOCAL_TIME,
+    "nullValue": MISSING,
 }
-"""Text of which every value looks so could be typed with that option."""
+"""Text whose values look so, where they are not `PLAIN`, could be typed with that option."""
 TIMES = ("date", "timestamp", "timestamp_ntz")
 
 _BITS = {"tinyint": 7, "smallint": 15, "int": 31, "bigint": 63}

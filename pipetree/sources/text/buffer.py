@@ -3,7 +3,6 @@
 import bz2
 import codecs
 import gzip
-import re
 import sys
 import zlib
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ from typing import IO, Any, NamedTuple
 
 PIECE = 2**22
 MAX_COLUMNS = 10_000
+_READ_AHEAD = 2**18
 _UNPACKING: dict[str, Callable[[IO[bytes]], Any]] = {"gz": gzip.open, "bz2": bz2.open}
 
 Options = Mapping[str, str]
@@ -41,11 +41,6 @@ def is_on(options: Options, key: str, default: bool = False) -> bool:
     return options.get(key, str(default)).lower() == "true"
 
 
-def folded(name: str) -> str:
-    """As `delta/names.py` has it, which a worker lacks."""
-    return re.sub(r"[ ,;{}()\n\t=]", "_", name).lower()
-
-
 def lines_in(text: str, end: int) -> int:
     return text.count("\n", 0, end) + text.count("\r", 0, end) - text.count("\r\n", 0, end)
 
@@ -54,9 +49,11 @@ class Buffer:
     def __init__(self, name: str, file: IO[bytes], encoding: str, part: Part | None = None) -> None:
         self._left = part.end - file.seek(part.start) if part and part.end else sys.maxsize
         unpacking = _UNPACKING.get(name.rpartition(".")[2])
-        self._file = unpacking(file) if unpacking else file
+        self._file: IO[bytes] = unpacking(file) if unpacking else file
         self._decoder, self._encoding = codecs.getincrementaldecoder(encoding)(), encoding
         self.text, self.line, self.is_whole = "", 1, False
+        if unpacking:
+            self._check_growth(file)
         self.fill()
         self.text = self.text.removeprefix("\ufeff")
         if "\0" in self.text[:4]:
@@ -66,17 +63,30 @@ class Buffer:
         """At least doubles the text, so that a long record is not parsed again too often."""
         size = max(PIECE, len(self.text))
         try:
-            content = self._file.read(min(size, self._left))
+            content = self._read(min(size, self._left))
             self.is_whole, self._left = len(content) < size, self._left - len(content)
             self.text += self._decoder.decode(content, self.is_whole)
         except UnicodeError as error:
             before = content[: getattr(error, "start", 0)].count(b"\n")
             raise self._undecodable(self.line + lines_in(self.text, len(self.text)) + before) from None
-        except (OSError, EOFError, zlib.error) as error:
-            raise Unreadable(f"it cannot be read or unpacked: {error}") from None
 
     def drop(self, end: int) -> None:
         self.line, self.text = self.line + lines_in(self.text, end), self.text[end:]
+
+    def _read(self, size: int) -> bytes:
+        try:
+            return self._file.read(size)
+        except (OSError, EOFError, zlib.error) as error:
+            raise Unreadable(f"it cannot be read or unpacked: {error}") from None
+
+    def _check_growth(self, packed: IO[bytes]) -> None:
+        """Data does not shrink so much, and the engine would have to hold all its rows. Others pass at once."""
+        while self._read(PIECE) and (size := self._file.tell()) > 200 * (packed.tell() - _READ_AHEAD):
+            if size > 2**30:
+                raise Unreadable(
+                    "unpacked, it is over the limit of 1 GB and 200 times its size; unpack it first"
+                )
+        self._file.seek(0)
 
     def _undecodable(self, line: int) -> Unreadable:
         remedy = "Set `options: {encoding: …}`: cp1252 for Excel's CSV, utf-16 for its Unicode text"

@@ -13,10 +13,11 @@ import pyarrow.csv
 from pipetree.sources.text import headers
 from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Unreadable, is_on, lines_in
 
-MAX_ROW = 2**24
+MAX_FIELD, MAX_ROW = 16_000_000, 2**26
 WORTH_PYARROW = 2000
 """Characters from which its speed makes up for its start."""
 _QUOTING = "Close the quote, and double those inside a value; or set `options: {escape: …}` or `{quote: …}`"
+_TOO_LONG = "a field is over the limit of 16 MB"
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n|\Z)")
 
 
@@ -106,7 +107,7 @@ def csv_blocks(
             break
         buffer.drop(_end_of(_LINE, text))
     dialect, may_be_short = Dialect(*headers.separator_of(buffer, options)), names is not None
-    names, first_line = (names, 0) if names else _header(buffer, dialect, options, notes)
+    names, first_line = (names, 0) if names else _header(buffer, dialect, options)
     header, last, count, done = [name.strip() for name in names], None, 0, 0
     names, nulls = headers.distinct(names, notes), pa.array(["", options.get("nullvalue", "")])
     while text := _whole_lines(buffer, done):
@@ -122,6 +123,9 @@ def csv_blocks(
         table = _without_blank_rows(table)
         if first_line and header[1:] and (again := _index_of(table, header)) >= 0:
             raise Unreadable("the header is repeated here; remove this line", line_of(again))
+        for column in table.columns if len(text) > MAX_FIELD else ():
+            if (long := pc.index(pc.greater(pc.utf8_length(column), MAX_FIELD), True).as_py()) >= 0:
+                raise Unreadable(_TOO_LONG, line_of(long))
         columns = [pc.if_else(pc.is_in(each, nulls), None, each) for each in table.columns]
         if len(table):
             last, count = Block(pa.table(columns, names), line_of), count + len(table)
@@ -137,15 +141,15 @@ def _whole_lines(buffer: Buffer, too_short: int) -> str:
     while not buffer.is_whole:
         if (end := max(buffer.text.rfind("\n"), buffer.text.rfind("\r", 0, -1)) + 1) > too_short:
             return buffer.text[:end]
-        if len(buffer.text) > MAX_ROW:
+        if len(buffer.text) >= MAX_ROW:
             raise Unreadable(
-                f"a field or row is over the limit of 16 MB, or a quote is left open. {_QUOTING}", buffer.line
+                f"{_TOO_LONG}, a row is over 64 MB, or a quote is left open. {_QUOTING}", buffer.line
             )
         buffer.fill()
     return buffer.text
 
 
-def _header(buffer: Buffer, dialect: Dialect, options: Options, notes: Counter[str]) -> tuple[list[str], int]:
+def _header(buffer: Buffer, dialect: Dialect, options: Options) -> tuple[list[str], int]:
     text, top = "", list[tuple[int, list[str], int]]()
     while not top:
         if buffer.is_whole and text == buffer.text:

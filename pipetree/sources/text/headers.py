@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
-from pipetree.sources.text.buffer import Block, Buffer, Options, Unreadable, folded, is_on
+from pipetree.delta.names import folded
+from pipetree.sources.text.buffer import Block, Buffer, Options, Unreadable, is_on
 
-MISSING = r"(?i:#?n/?a|null|none|nil|nan|\\n|-+|\?|\.|missing|unknown)"
+MISSING = r"(?i:#?n/?a|#[a-z/0]+[!?]|null|none|nil|nan|\\n|-+|\?|\.|missing|unknown)"
 LOCAL_TIME = (
     r"(\d{1,2}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d\d(\d\d)?|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
     r"|([A-Za-z]{3,9},? ){1,2}\d{1,2}(,? \d{4}| \d\d:.*))(,?[ T]\d.*)?"

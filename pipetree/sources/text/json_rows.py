@@ -28,6 +28,7 @@ def json_blocks(buffer: Buffer, options: Options, notes: Counter[str]) -> Iterat
     numbers: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str.encode)
     decode = json.JSONDecoder(object_pairs_hook=_object, **numbers).raw_decode
     place, path, count, first = _TOP, options.get("records"), 0, None
+    is_strict = options.get("mode", "FAILFAST").upper() == "FAILFAST"
     while True:
         text, at, rows, starts = buffer.text, 0, list[Any](), list[int]()
         while (gap := _GAP.match(text, at)) and (gap[1] or gap.end() < len(text)):
@@ -44,13 +45,11 @@ def json_blocks(buffer: Buffer, options: Options, notes: Counter[str]) -> Iterat
                     raise Unreadable("a value is not an object")
             except (ValueError, RecursionError) as error:
                 reached = getattr(error, "pos", start)
-                if (
-                    not buffer.is_whole
-                    and isinstance(error, json.JSONDecodeError)
-                    and text.find("\n", reached) < 0
-                ):
+                is_fatal = is_strict or "`records`" in str(error)
+                may_go_on = isinstance(error, json.JSONDecodeError) or not is_fatal
+                if may_go_on and not buffer.is_whole and text.find("\n", reached) < 0:
                     break
-                if options.get("mode", "FAILFAST").upper() == "FAILFAST" or "`records`" in str(error):
+                if is_fatal:
                     cause = "it is nested too deeply" if isinstance(error, RecursionError) else error.args[0]
                     message = f"malformed JSON: {getattr(error, 'msg', cause)}. Write one object per line, or one array"
                     raise Unreadable(message, buffer.line + lines_in(text, reached)) from None
