@@ -99,3 +99,25 @@ def test_parquet_delta_spark_and_custom_systems(lake):
     ]
     assert "not supported yet" in results["t.kusto"].error_message
     assert "nowhere.csv does not exist" in results["t.missing"].error_message
+
+
+@pytest.mark.engines("spark")
+def test_workers_without_pyarrow_are_named(lake, monkeypatch):
+    monkeypatch.setattr(classic, "is_local", lambda master: False)
+    lake.write("lacking/pyarrow.py", "raise ModuleNotFoundError(\"No module named 'pyarrow'\")")
+    monkeypatch.setitem(lake.spark.sparkContext.environment, "PYTHONPATH", str(lake.path / "lacking"))
+    lake.source({"type": "csv", "path": "a.csv"}).write("a.csv", "id\n1\n")
+    assert "whose Python needs pyarrow and pandas" in lake.refusal_of_source()
+
+
+@pytest.mark.engines("spark", "sail")
+def test_times_that_are_stored_as_text_go_on_while_they_sort_rightly(lake):
+    def attempt(time, **system):
+        lake.write("a.json", f'{{"id": 1, "at": "2026-10-25T{time}"}}')
+        keys = {"strategy": "scd1", "business_key": ["id"], "merge": {"sequence_by": ["at"]}}
+        return lake.source({"type": "json", "path": "a.json", **system}, **keys).run().results["t.a"]
+
+    attempt("01:00:00+02:00", columns={"at": "string"})
+    assert attempt("02:40:00.5+02:00").rows_written == 1
+    assert "`columns: {at: timestamp}`, and rebuild with --init" in attempt("02:05:00+01:00").error_message
+    assert lake.rows("at") == [("2026-10-25T02:40:00.5+02:00",)]

@@ -95,3 +95,16 @@ def test_the_files_retry_settings_yield_to_a_policy(folder, retry, policy, attem
     fake.verify(digest)
     assert (statuses(digest), digest.results["t.a"].attempts) == ({"a": "failed"}, attempts)
     assert (digest.duration_ms > 150_000) == (attempts == 4)
+
+
+def test_an_incremental_table_finishes_its_pending_batch_in_several_commits(folder):
+    keys = {"strategy": "scd2", "business_key": ["id"], "surrogate_key": "sk"}
+    source = {"system": "s", "object": "o", "watermark": "at"}
+    config = folder.pipeline({"t.a": {"source": source, **keys}}, systems={"s": {"type": "csv", "path": "a"}})
+    fake = FakeAdapter(Fault("t.a", ValueError(), at="after", step="keys"), rows=2)
+    first = run(config, fake)
+    assert (first.succeeded, fake.rows("t.a"), "commits: keys" in fake.timeline()) == (False, [], True)
+    fake.verify(second := run(config, fake))
+    runs = [first.execution_id] * 2 + [second.execution_id] * 2
+    assert fake.rows("t.a") == list(zip(runs, range(4), strict=True))
+    assert "commits: create" in folder.cli("simulate", "--trace", "--rate", 0).stdout
