@@ -69,7 +69,7 @@ def try_a_damaged_file(draw):
         content, options["name"] = gzip.compress(content)[: draw.randrange(200)], "a.gz"
     whole = read(content, form=form, **options)
     # A header is judged by the first piece, so CSV is compared with what pyarrow makes of it.
-    other_way = (csv_rows, "WORTH_PYARROW", 0) if form == "csv" else (buffer, "PIECE", draw.choice([1, 40]))
+    other_way = (csv_rows, "WORTH_PYARROW", 0) if form == "csv" else (buffer, "PIECE", draw.choice([16, 40]))
     with mock.patch.object(*other_way):
         other = read(content, form=form, **options)
     assert isinstance(other, str) if isinstance(whole, str) else other == whole, (

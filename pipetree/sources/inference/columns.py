@@ -4,7 +4,7 @@ import json
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import accumulate, chain
+from itertools import accumulate, chain, repeat
 from types import NoneType
 from typing import Any
 
@@ -138,7 +138,7 @@ def fields_of(objects: list[dict[str, Any]]) -> dict[str, Any] | None:
         if list(map(len, respelled)) != list(map(len, objects)):
             return None
         objects = respelled
-    return {key: [each.get(key) for each in objects] for key, *_ in spellings.values()}
+    return {key: list(map(dict.get, objects, repeat(key))) for key, *_ in spellings.values()}
 
 
 def as_written(value: Any, is_inside: bool = False) -> str:

@@ -42,7 +42,8 @@ def is_on(options: Options, key: str, default: bool = False) -> bool:
 
 
 def lines_in(text: str, end: int) -> int:
-    return text.count("\n", 0, end) + text.count("\r", 0, end) - text.count("\r\n", 0, end)
+    lone_returns = text.count("\r", 0, end) - text.count("\r\n", 0, end) if "\r" in text else 0
+    return text.count("\n", 0, end) + lone_returns
 
 
 class Buffer:

@@ -39,6 +39,7 @@ class Dialect:
         self._field = re.compile(rf"{lead}(?:{quoted}{q}{trail}|([^{s}\r\n]*+))({s}|\r\n?|\n|\Z)")
         self._unclosed = re.compile(rf"{lead}{quoted}\Z")
         whole = rf"(?<![^{s}\r\n]){q}[^{q}]*+(?:{q}{q}[^{q}]*+)*+{q}(?![^{s}\r\n])"
+        self._all_quotes = re.compile(rf"(?:[^{q}]*+{whole})*+[^{q}]*+")
         self._well_formed = re.compile(rf"(?:(?:[^{q}\r\n]++|{whole}|(?<=[^{s}\r\n]){q})*+(?:[\r\n]++|\Z))*+")
 
     def quickly(self, text: str, width: int) -> tuple[pa.Table, int] | None:
@@ -49,7 +50,7 @@ class Dialect:
             or any(mark and mark in text for mark in self._marks)
         ):
             return None
-        if self.quote and self.quote in text:
+        if not self._all_quotes.fullmatch(text):
             text = text[: _end_of(self._well_formed, text)]
         names = list(map(str, range(width)))
         try:

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -58,6 +59,12 @@ def json_blocks(buffer: Buffer, options: Options, notes: Counter[str]) -> Iterat
             rows += found
             starts += [start] * len(found)
             at, place = end, _TOP if place == _TOP else _AFTER
+            # Most files go on with an object on each line, which needs none of the above.
+            with suppress(ValueError, RecursionError):
+                while place == _TOP and not path and text.startswith(("\n{", "\r\n{"), at):
+                    value, at = decode(text, start := text.index("{", at))
+                    rows.append(value)
+                    starts.append(start)
         count, first = count + len(rows), first or (rows[:1] if place == _TOP else None)
         if rows:
             yield Block(rows, partial(_line_of, text, buffer.line, starts))
