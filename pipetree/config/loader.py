@@ -82,7 +82,9 @@ def load_pipeline(
         for name, value in variables.values.items()
         if name in variables.secret and not credentials_in(value)
     ]
-    hide_written_credentials([systems, engine, {"password": passwords}, list(variables.values.values())])
+    written = [systems, engine, {"password": passwords}, list(variables.values.values())]
+    # Until a resumed run's variables are known, each stands as its own name.
+    hide_written_credentials(written, placeholders=variables.used - variables.values.keys())
     return pipeline, broken
 
 

@@ -1,6 +1,6 @@
 """`{secret: name}`, which stands for a value until a table needs it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -67,12 +67,12 @@ def without_credentials(data: Any, key: str = "") -> Any:
     return [without_credentials(each, key) for each in data] if isinstance(data, list | tuple) else data
 
 
-def hide_written_credentials(data: Any) -> None:
+def hide_written_credentials(data: Any, placeholders: Collection[str] = ()) -> None:
     """A password that stands in the file itself is still not for logs."""
     for key, value in _texts(data, ""):
         for each in [value] if is_credential(key) else credentials_in(value):
             # Masking a placeholder such as `x` would make every message unreadable.
-            if len(each) > 3:
+            if len(each) > 3 and each not in placeholders:
                 hide(each)
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from pipetree import PipetreeError, run_pipeline
 from pipetree.load.journal import Journal
+from pipetree.masking import masked
 from pipetree.storage.records import folder_store
 from pipetree_fakes import FakeAdapter, Fault
 
@@ -43,6 +44,7 @@ def test_a_variable_that_is_a_password_is_not_recorded_and_is_given_again(folder
     assert json.loads(start.read_text())["body"]["vars"] == {"name": "items"}
     with pytest.raises(PipetreeError, match="give them again: --var word="):
         run_pipeline(folder.config, adapter=fake, resume=True)
+    assert masked("--var word=") == "--var word="
     with pytest.raises(PipetreeError, match="leave out name"):
         run_pipeline(folder.config, adapter=fake, resume=True, vars={"word": "hunter-2", "name": "other"})
     assert run_pipeline(folder.config, adapter=fake, resume=True, vars={"word": "hunter-2"}).succeeded
