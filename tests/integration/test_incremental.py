@@ -119,5 +119,6 @@ def test_state_of_format_1_is_continued(lake):
     # That release's commits bear no label.
     (commit,) = lake.location().glob("_delta_log/*.json")
     commit.write_text(commit.read_text().replace("pipetree:", "unlabeled"))
+    commit.with_name(f".{commit.name}.crc").unlink(missing_ok=True)
     shutil.copytree(ROOT / "tests/fixtures/format1/_pipetree/sources", lake.warehouse / "_pipetree/sources")
     assert lake.source({"type": "csv", "path": "a.csv"}, watermark="at").load_source().rows_written == 1

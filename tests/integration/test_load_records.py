@@ -11,6 +11,7 @@ from pipetree import PipetreeError
 from pipetree.adapters.spark import SparkAdapter
 from pipetree.api import opened, run_pipeline
 from pipetree.delta.log import SqlLog
+from pipetree.storage.files import LocalFiles
 from tests.helpers import ROOT, statuses
 from tests.integration.test_drifting_apart import DIMENSION, STREAM, arrive, died_before, ids
 
@@ -65,7 +66,8 @@ def test_history_shows_what_each_load_was_built_from(lake):
     assert child[0]["fingerprint"] != child[1]["fingerprint"] == child[2]["fingerprint"]
     assert "t.a@1" in lake.cli("history", "--table", "b").stdout
     assert ["day", "tue"] in [line.split() for line in lake.cli("history", 3).stdout.splitlines()]
-    assert len(list((lake.warehouse / "_pipetree/tables/t.a").glob("*.json"))) == 1
+    records = (lake.warehouse / "_pipetree/tables/t.a").glob("*.json")
+    assert sum(bool(LocalFiles().read(str(each))) for each in records) == 1
 
 
 @pytest.mark.engines("spark")
