@@ -64,7 +64,7 @@ def test_a_commit_that_lands_late_leaves_one_copy(lake, lands):
     assert lake.rows() == [(1, "a"), (2, "b")]
 
 
-@pytest.mark.engines("spark", "sail")
+# Not on Sail, whose whole server waits while a function is held.
 @pytest.mark.parametrize("lands", ["before the retry's write", "after the next run"])
 def test_a_merge_that_lands_late_changes_nothing_twice(lake, lands):
     lake.source(STREAM, strategy="scd2", business_key=["id"])
