@@ -63,3 +63,9 @@ def test_a_file_that_vanishes_before_the_engine_reads_it_is_named(lake, monkeypa
     file = write(lake, "b", id=[2])
     monkeypatch.setattr(files, "_as_declared", lambda reading, rows, declared: (file.unlink(), rows)[1])
     assert "b.parquet" in lake.source(PARQUET | {"columns": {"id": "int"}}).refusal_of_source()
+
+
+def test_text_is_not_taken_for_a_declared_struct(lake):
+    write(lake, "a", v=["words"])
+    system = PARQUET | {"columns": {"v": "struct<a:int>"}}
+    assert "a value of 'v' is no struct" in lake.source(system).refusal_of_source()

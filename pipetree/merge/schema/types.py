@@ -157,7 +157,7 @@ def fits(value: str, source: DataType, target: DataType) -> str:
     """A condition: `value` means the same once it is converted."""
     stored = convert(value, source, target)
     unchanged = f"{comparable(convert(stored, target, source), source)} <=> {comparable(value, source)}"
-    if not isinstance(source, StringType) or isinstance(target, StringType):
+    if not isinstance(source, StringType) or isinstance(target, StringType | StructType | MapType):
         return f"({unchanged})"
     if isinstance(target, NumericType):
         # 1.5 and 1.50 are one number, but 007 is not 7.
