@@ -15,6 +15,11 @@ class Version(NamedTuple):
     """The commit's own time, in milliseconds, where that can be read. It tells apart copies that have diverged."""
 
 
+def first_after(version: Version | None, head: Version) -> int:
+    """The first commit of `head`'s table that `version` does not include."""
+    return version.number + 1 if version and version.table_id == head.table_id else 0
+
+
 @dataclass(frozen=True, slots=True)
 class Commit:
     number: int

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Generic, TypeVar
 
 from pipetree.load.journal import Journal, Pending
-from pipetree.load.log import LABEL, Commit, TableLog, Version
+from pipetree.load.log import LABEL, Commit, TableLog, Version, first_after
 from pipetree.load.ports import Feed, Sink, Unaccounted
 from pipetree.load.positions import NOTHING, WHOLE, Taken
 from pipetree.load.record import Kind, Load
@@ -24,14 +24,10 @@ class _OlderThanRecords(Unaccounted):
 
 def own_commit(log: TableLog, load: Load, head: Version) -> Version | None:
     """Where a repeat has committed too, the last."""
-    for commit in reversed(log.commits(_first_after(load.before, head), head.number)):
+    for commit in reversed(log.commits(first_after(load.before, head), head.number)):
         if commit.label == load.label:
             return Version(head.table_id, commit.number, commit.mark)
     return None
-
-
-def _first_after(version: Version | None, head: Version) -> int:
-    return version.number + 1 if version and version.table_id == head.table_id else 0
 
 
 @dataclass
@@ -123,7 +119,7 @@ class Reconciler(Generic[Batch]):
             yield found[0]
 
     def _look_for(self, pending: Pending, head: Version) -> None:
-        first = _first_after(pending.load.before, head)
+        first = first_after(pending.load.before, head)
         if own := own_commit(self.sink.log, pending.load, head):
             self._was_stored(pending, head, own)
         elif self._has_gap(first, head.number) and pending.load.execution_id in self._runs_held:
@@ -179,7 +175,7 @@ class Reconciler(Generic[Batch]):
     def _first_unchecked(self, head: Version, number: int) -> int:
         """A batch becomes pending only once the version that it starts from has been checked."""
         pending = self.journal.pending
-        first = _first_after(pending.load.before, head) if pending and pending.load.kind == "load" else 0
+        first = first_after(pending.load.before, head) if pending and pending.load.kind == "load" else 0
         return first if first <= number + 1 else 0
 
     def _last_record(self, head: Version, number: int) -> tuple[Load | None, Taken]:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pipetree.load.journal import Journal
-from pipetree.load.log import LABEL, Commit, TableLog, Version
+from pipetree.load.log import LABEL, Commit, TableLog, Version, first_after
 from pipetree.load.record import Load
 from pipetree.load.steps import record_whole
 
@@ -36,7 +36,7 @@ def _stands_unrecorded(journal: Journal, log: TableLog, head: Version) -> bool:
 
 def _unrecorded_commits(journal: Journal, log: TableLog, head: Version) -> list[Commit]:
     known = journal.loads[-1].after if journal.loads else None
-    return log.commits(known.number + 1 if known and known.table_id == head.table_id else 0, head.number)
+    return log.commits(first_after(known, head), head.number)
 
 
 def record_found_load(journal: Journal, log: TableLog, execution_id: int) -> None:

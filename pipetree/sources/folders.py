@@ -7,7 +7,7 @@ from decimal import Decimal
 from urllib.parse import unquote
 
 from pipetree.delta.names import folded
-from pipetree.sources.reading import Reading
+from pipetree.sources.reading import Reading, merge_key
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)", re.ASCII)
 
@@ -19,7 +19,7 @@ def text_folders(reading: Reading, names: Sequence[str]) -> set[str]:
         key, _, value = folder.partition("=")
         values[key].add(unquote(value))
     stored = {folded(each.name): each.dataType.simpleString() for each in reading.stored_fields}
-    keys = set(map(folded, reading.table.business_key if reading.table.is_scd else ()))
+    keys = merge_key(reading.table)
     for key, texts in values.items():
         numbers = [text for text in texts if _NUMBER.fullmatch(text)]
         is_spelled_twice = len(set(map(Decimal, numbers))) < len(numbers)

@@ -13,7 +13,7 @@ from pipetree.config.pipeline import is_url
 from pipetree.delta.names import folded
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.listing import Listing
-from pipetree.sources.reading import Reading
+from pipetree.sources.reading import Reading, merge_key
 
 _SIGNED = {
     pa.uint8(): pa.int16(),
@@ -126,7 +126,7 @@ def _cast(reading: Reading, values: pa.Array, field: pa.Field, path: str) -> pa.
     try:
         return values.cast(field.type)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        is_key = reading.table.is_scd and folded(field.name) in map(folded, reading.table.business_key)
+        is_key = folded(field.name) in merge_key(reading.table)
         if is_key or "timestamp[ns" not in str(error):
             message = f"{field.name!r} cannot be read as {field.type}, which it must be: {error}"
             raise PipetreeError(Code.SOURCE_UNREADABLE, message, path) from None

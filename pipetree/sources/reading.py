@@ -13,6 +13,7 @@ from pyspark.sql.types import StructField, StructType
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import Secret, reveal
 from pipetree.config.tables import Source, Table
+from pipetree.delta.names import folded
 from pipetree.engines.base import Engine
 from pipetree.errors import Code, PipetreeError
 from pipetree.masking import hide
@@ -86,3 +87,8 @@ class Reading:
 
 def vanished(path: str) -> PipetreeError:
     return PipetreeError(Code.SOURCE_UNREADABLE, "the file vanished during the run", path)
+
+
+def merge_key(table: Table) -> set[str]:
+    """The folded names of the columns by which its rows are merged, if they are."""
+    return set(map(folded, table.business_key if table.is_scd else ()))

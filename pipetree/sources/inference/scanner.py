@@ -13,7 +13,7 @@ import pyarrow as pa
 from pipetree.delta.names import folded
 from pipetree.sources.inference.columns import MAX_DEPTH, Path, Typist, as_written, fields_of
 from pipetree.sources.inference.values import HINTS, Column, Values
-from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Part, Unreadable, is_on
+from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Part, Unreadable, is_on, mode_of
 from pipetree.sources.text.csv_rows import csv_blocks
 from pipetree.sources.text.headers import UNNAMED
 from pipetree.sources.text.json_rows import json_blocks
@@ -109,7 +109,7 @@ class Scanner:
         return given
 
     def _table(self, typist: Typist, block: Block, given: Mapping[str, Any]) -> pa.Table:
-        size, mode = len(block.rows), self.options.get("mode", "FAILFAST").upper()
+        size, mode = len(block.rows), mode_of(self.options)
         arrays, unfit = typist.fields(given, size, self.root)
         if len(arrays) > MAX_COLUMNS:
             raise Unreadable(f"it has more than the limit of {MAX_COLUMNS:,} columns")

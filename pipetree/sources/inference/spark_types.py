@@ -11,6 +11,7 @@ from pipetree.merge.schema.held import Held
 from pipetree.sources.inference.columns import NESTED
 from pipetree.sources.inference.scanner import Scanner, walk
 from pipetree.sources.inference.values import HINTS, Column
+from pipetree.sources.reading import merge_key
 
 _REMEDIES = {
     "nullValue": "`options: {nullValue: …}`",
@@ -29,7 +30,7 @@ def prime(
 ) -> None:
     """Tells it what is known before any file is read."""
     ordering, parts = set(map(folded, order_columns(table))), scanner.root.parts
-    keys = set(map(folded, table.business_key if table.is_scd else ()))
+    keys = merge_key(table)
     given = {folded(each.name): (each.name, each.dataType, False) for each in stored}
     given |= {folded(name): (name, kind, True) for name, kind in declared.items()}
     for key in [*given, *sorted((ordering | keys) - given.keys())]:

@@ -41,6 +41,10 @@ def is_on(options: Options, key: str, default: bool = False) -> bool:
     return options.get(key, str(default)).lower() == "true"
 
 
+def mode_of(options: Options) -> str:
+    return options.get("mode", "FAILFAST").upper()
+
+
 def lines_in(text: str, end: int) -> int:
     lone_returns = text.count("\r", 0, end) - text.count("\r\n", 0, end) if "\r" in text else 0
     return text.count("\n", 0, end) + lone_returns

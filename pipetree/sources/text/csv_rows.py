@@ -11,7 +11,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from pipetree.sources.text import headers
-from pipetree.sources.text.buffer import MAX_COLUMNS, Block, Buffer, Options, Unreadable, is_on, lines_in
+from pipetree.sources.text.buffer import (
+    MAX_COLUMNS,
+    Block,
+    Buffer,
+    Options,
+    Unreadable,
+    is_on,
+    lines_in,
+    mode_of,
+)
 
 MAX_FIELD, MAX_ROW = 16_000_000, 2**26
 WORTH_PYARROW = 2000
@@ -28,7 +37,7 @@ class Dialect:
             options.get("quote", '"'),
             options.get("comment"),
         )
-        self.mode, escape = options.get("mode", "FAILFAST").upper(), options.get("escape", self.quote)
+        self.mode, escape = mode_of(options), options.get("escape", self.quote)
         self._trims = [is_on(options, f"ignore{side}whitespace") for side in ("leading", "trailing")]
         self._marks = {self.comment, escape} - {None, self.quote}
         # Decoded text never holds a lone surrogate, so it stands for a character that is turned off.

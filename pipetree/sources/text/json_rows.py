@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from pipetree.sources.text.buffer import Block, Buffer, Options, Unreadable, lines_in
+from pipetree.sources.text.buffer import Block, Buffer, Options, Unreadable, lines_in, mode_of
 
 MAX_VALUE = 2**27
 _GAP = re.compile(r"\s*+([,\[\]]?)\s*+")
@@ -29,7 +29,7 @@ def json_blocks(buffer: Buffer, options: Options, notes: Counter[str]) -> Iterat
     numbers: dict[str, Any] = dict.fromkeys(("parse_int", "parse_float", "parse_constant"), str.encode)
     decode = json.JSONDecoder(object_pairs_hook=_object, **numbers).raw_decode
     place, path, count, first = _TOP, options.get("records"), 0, None
-    is_strict = options.get("mode", "FAILFAST").upper() == "FAILFAST"
+    is_strict = mode_of(options) == "FAILFAST"
     while True:
         text, at, rows, starts = buffer.text, 0, list[Any](), list[int]()
         while (gap := _GAP.match(text, at)) and (gap[1] or gap.end() < len(text)):
