@@ -4,8 +4,9 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
+SPARK_3 := pyspark==3.5.5 delta-spark==3.2.1
 
-.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-files soak-merging soak-kills soak-spark-4.0 mutants bench lock schema java programs
+.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-files soak-merging soak-kills soak-differential soak-spark-3.5 soak-spark-4.0 mutants bench lock schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
@@ -32,7 +33,7 @@ test-unit:
 test-property:
 	$(BIN)/pytest tests/property
 
-soak: soak-simulator soak-files soak-merging soak-kills soak-spark-4.0
+soak: soak-simulator soak-files soak-merging soak-kills soak-differential soak-spark-3.5 soak-spark-4.0
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
@@ -48,12 +49,17 @@ soak-merging: $(INSTALLED) java
 soak-kills: $(INSTALLED) java
 	$(BIN)/python -m tests.soak.kills 30 $(SEED)
 
-# Every dependency at its lower bound. Sail needs a newer pyspark, so the tests that call on it stay out.
-soak-spark-4.0: java programs
-	$(PYTHON) -m venv build/spark-4.0
-	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u > build/spark-4.0/lowest.txt
-	build/spark-4.0/bin/pip install --quiet --constraint build/spark-4.0/lowest.txt --editable '.[spark,connect,dev]'
-	build/spark-4.0/bin/pytest tests/unit tests/integration --engines=spark,connect --ignore tests/integration/test_views.py
+soak-differential: $(INSTALLED) java
+	CASES=10000 CASES_SEED=$(SEED) $(BIN)/pytest -s tests/integration/test_differential.py
+
+# Every other dependency is at its lower bound. Sail needs a newer pyspark, so the tests that call on it stay out.
+soak-spark-3.5: OLDER := $(SPARK_3)
+soak-spark-4.0: OLDER := pyspark==4.0.1 delta-spark==4.0.1
+soak-spark-3.5 soak-spark-4.0: java programs
+	$(PYTHON) -m venv build/$@
+	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | grep -v spark | sort -u > build/$@/lowest.txt
+	build/$@/bin/pip install --quiet --constraint build/$@/lowest.txt --editable '.[spark,connect,dev]' $(OLDER)
+	build/$@/bin/pytest tests/unit tests/integration --engines=spark,connect --ignore tests/integration/test_views.py
 
 mutants: $(INSTALLED)
 	$(BIN)/pip install --quiet 'mutmut>=3.10'
@@ -65,6 +71,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/executor.py
 	$(BIN)/python benchmarks/example.py
 	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/width.py
 	$(BIN)/python benchmarks/peers.py
 
 lock: $(INSTALLED)
@@ -91,6 +98,12 @@ programs:
 	  { docker info || command -v initdb || ls /usr/lib/postgresql/*/bin/initdb; } >/dev/null 2>&1 || echo postgresql); \
 	test -z "$$missing" || { echo Installing $$missing; sudo=$$(test $$(id -u) = 0 || echo sudo); \
 	  $$sudo apt-get update -qq && $$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $$missing >/dev/null; }
+
+# A test asks for it, and runs the example there.
+build/spark-3.5/.installed: pyproject.toml
+	@$(PYTHON) -m venv $(@D)
+	@$(@D)/bin/pip install --quiet --no-compile --editable '.[spark]' $(SPARK_3)
+	@touch $@
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@echo "Installing into $(VENV); the first time takes a minute or two."

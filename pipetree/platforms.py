@@ -1,4 +1,4 @@
-"""Where pipetree runs, which decides where `{secret: name}` is looked up."""
+"""Where pipetree runs, which decides where `{secret: name}` is looked up, and what a path means to Spark."""
 
 import importlib
 import importlib.util
@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from pipetree.errors import Code, PipetreeError
@@ -40,6 +41,16 @@ class DatabricksPlatform:
             importlib.import_module("databricks.sdk.runtime").dbutils.secrets.get(scope=scope, key=key)
         )
 
+    def locate(self, path: str, start: Path) -> str:
+        """Spark takes a path without a scheme to be a volume's or in DBFS, which the driver sees under /dbfs."""
+        seen = str(start / Path(path).expanduser())
+        if _is_below(seen, "/dbfs"):
+            return f"dbfs:{seen.removeprefix('/dbfs') or '/'}"
+        is_the_drivers = _is_below(seen, "/Workspace") or not (
+            path.startswith("/") or _is_below(seen, "/Volumes")
+        )
+        return f"file:{seen}" if is_the_drivers else seen
+
 
 @dataclass(frozen=True)
 class FabricPlatform:
@@ -52,6 +63,15 @@ class FabricPlatform:
         vault, key = _in_store(name, self.key_vault, "vault")
         url = vault.rstrip("/") if "://" in vault else f"https://{vault}.vault.azure.net"
         return str(importlib.import_module("notebookutils").credentials.getSecret(f"{url}/", key))
+
+    def locate(self, path: str, start: Path) -> str:
+        """Spark knows the default lakehouse by relative paths, and the driver sees it under /lakehouse/default."""
+        if _is_below(path, "Files") or _is_below(path, "Tables"):
+            return path
+        seen = os.path.normpath(start / Path(path).expanduser())
+        if seen.startswith("/lakehouse/default/"):
+            return seen.removeprefix("/lakehouse/default/")
+        return seen if path.startswith("/") else f"file:{seen}"
 
 
 def detect(secret_store: str | None = None) -> Platform:
@@ -68,6 +88,10 @@ def detect(secret_store: str | None = None) -> Platform:
 def on_platform() -> bool:
     """Whether a vendor supplies the session and its catalog."""
     return not isinstance(detect(), LocalPlatform)
+
+
+def _is_below(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder}/")
 
 
 def _in_store(name: str, default: str | None, word: str) -> tuple[str, str]:

@@ -64,7 +64,11 @@ def _links(error: Any) -> list[JavaLink]:
     if hasattr(error, "java_exception"):
         return list(_walk(error.java_exception))
     if hasattr(error, "_stacktrace"):
-        return _from_connect(error)
+        return _from_connect(error._message, error._stacktrace or "", type(error).__name__)
+    if any(each.__name__ == "SparkConnectGrpcException" for each in type(error).__mro__):
+        # Spark 3.5 puts the trace in the message, and only if the server is set to send one.
+        message, _, trace = error.message.partition("\n\nJVM stacktrace:\n")
+        return _from_connect(message, trace, type(error).__name__)
     if hasattr(error, "_origin"):
         # Delta's own Python exceptions drop the origin, but are raised while handling it.
         return list(_walk(error._origin or getattr(error.__context__, "java_exception", None)))
@@ -98,15 +102,15 @@ def _ask(throwable: Any, getter: str) -> Any:
         return None
 
 
-def _from_connect(error: Any) -> list[JavaLink]:
+def _from_connect(message: str, trace: str, python_class: str) -> list[JavaLink]:
     """The trace opens with the outermost class alone, so that link's message cannot forge a cause."""
-    message = error._message
     # A class that pyspark has no type for is put before the message.
-    unmapped = _IN_PARENTHESES.match(message) if type(error).__name__ == "UnknownException" else None
+    is_unmapped = python_class in ("UnknownException", "SparkConnectGrpcException")
+    unmapped = _IN_PARENTHESES.match(message) if is_unmapped else None
     if unmapped:
         message = message[unmapped.end() :]
-    traced = _parse_trace(error._stacktrace or "")
-    name = traced[0].name if traced else unmapped[1] if unmapped else type(error).__name__
+    traced = _parse_trace(trace)
+    name = traced[0].name if traced else unmapped[1] if unmapped else python_class
     return [JavaLink(name, message), *traced[1:]]
 
 

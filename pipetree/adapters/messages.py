@@ -6,10 +6,16 @@ from pipetree.adapters.java_chain import JavaLink, java_chain
 from pipetree.masking import storable
 
 _WRAPPERS = re.compile(r"Job aborted|Exception thrown in awaitResult|\[INTERNAL_ERROR\]")
+_REMARK = "_pipetree_remark"
 
 
 def error_message(error: BaseException) -> str:
-    return storable(_reason(error))
+    return storable(_reason(error) + getattr(error, "__dict__", {}).get(_REMARK, ""))
+
+
+def add_remark(error: BaseException, remark: str) -> None:
+    """For its message, since wrapping it would change the type that the digest shows."""
+    vars(error)[_REMARK] = f" ({remark})"
 
 
 def _reason(error: BaseException) -> str:

@@ -2,16 +2,19 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pipetree.config.fields import Model, Text
 from pipetree.config.logic import Logic
 from pipetree.config.secrets import Value
 from pipetree.config.systems import StreamSystem, System
 from pipetree.config.tables import SchemaPolicy, Table
+from pipetree.config.zones import ZONE, check_zone
+from pipetree.platforms import DatabricksPlatform, FabricPlatform, Platform, detect
 
 EngineType = Literal["spark", "sail"]
 RUN_LOG = "_meta.pipeline_run_log"
@@ -26,12 +29,15 @@ class EngineKeys(Model):
     tuning: Literal["auto", "small", "large", "none"] = "auto"
     secret_store: Text | None = None
     state: Text | None = None
+    timezone: Annotated[str, AfterValidator(check_zone)] | None = None
     conf: dict[str, Value] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _one_way_to_spark(self) -> Self:
         if self.master and self.remote:
             raise ValueError("`master` and `remote` exclude one another")
+        if self.timezone and self.conf.get(ZONE, self.timezone) != self.timezone:
+            raise ValueError(f"`timezone` and `conf` name different zones; remove {ZONE}")
         return self
 
 
@@ -65,9 +71,19 @@ class Pipeline:
     secret_vars: frozenset[str] = frozenset()
 
     def locate(self, path: str) -> str:
-        """A path from the file as an absolute path, or a URL as it is."""
+        """A path from the file as the engine must be given it: an absolute path, or a URL as it is."""
+        if isinstance(self._platform, DatabricksPlatform | FabricPlatform):
+            return (
+                re.sub(r"^file:/+", "file:/", path)
+                if is_url(path)
+                else self._platform.locate(path, self.base_dir)
+            )
         path = without_file_scheme(path)
         return path if is_url(path) else str(self.base_dir / Path(path).expanduser())
+
+    @cached_property
+    def _platform(self) -> Platform:
+        return detect()
 
     def is_stream(self, table: Table) -> bool:
         return table.source is not None and isinstance(self.systems.get(table.source.system), StreamSystem)

@@ -1,17 +1,19 @@
 """One Delta table, and every way in which pipetree reads or changes it."""
 
+import json
 import uuid
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from pyspark.sql import DataFrame, Row
-from pyspark.sql.types import StructType
+from pyspark.sql import Column, DataFrame, Row, functions
+from pyspark.sql.types import DataType, StructField, StructType
 
 from pipetree.config.tables import Table
 from pipetree.delta.log import log_of
 from pipetree.delta.names import folded
 from pipetree.engines.base import Detail, Engine, NewColumn
+from pipetree.engines.constraints import fields_in
 from pipetree.engines.sql import bigint, literal, quote, table_name
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.log import TableLog
@@ -48,24 +50,13 @@ class Target:
     def query(self, sql: str) -> list[Row]:
         return self.engine.collect(self.engine.spark.sql(sql))
 
-    @contextmanager
-    def view(self, frame: DataFrame) -> Iterator[str]:
-        name = f"pipetree_{uuid.uuid4().hex}"
-        frame.createOrReplaceTempView(name)
-        try:
-            yield name
-        finally:
-            # If the engine is gone, the error that says so must not be replaced by this one.
-            with suppress(Exception):
-                self.engine.spark.catalog.dropTempView(name)
-
     def has_rows(self, condition: str = "true") -> bool:
         return self.is_stored and bool(self.query(f"SELECT 1 FROM {self.name} WHERE {condition} LIMIT 1"))
 
     def stored(self) -> DataFrame:
         if not self.is_stored:
             raise PipetreeError(Code.NOT_STORED, f"{self.table.fqn} is not stored yet; run it first")
-        return self.engine.spark.table(self.name)
+        return self.engine.in_session_zone(self.engine.spark.table(self.name))
 
     def other(self, fqn: str) -> DataFrame | None:
         return self.engine.spark.table(table_name(fqn)) if self.engine.catalog.find(fqn).is_stored else None
@@ -94,16 +85,34 @@ class Target:
             self.engine.check_write(self.table.fqn, None)
             self.execute(f"DELETE FROM {self.name} WHERE {condition}")
 
-    def overwrite(self, rows: DataFrame, label: str | None = None) -> None:
-        self._save(rows, self.table.partition_by, label, overwriteSchema="true")
+    def overwrite(
+        self, rows: DataFrame, columns: StructType, partition_by: Sequence[str], label: str | None
+    ) -> None:
+        """`columns` are those of `rows`, and become the table's."""
+        if self.is_stored and self.engine.would_lose(columns):
+            self.before_commit()
+            return self.engine.overwrite_exactly(
+                rows, self.table.fqn, columns, _spelled(partition_by, columns), label
+            )
+        self._save(rows, columns, partition_by, label, overwriteSchema="true")
 
-    def rewrite(self, rows: DataFrame) -> None:
-        """The same rows in other types."""
-        self._save(rows, self.detail.partition_by, None, overwriteSchema="true")
+    def replace_rows(
+        self,
+        rows: DataFrame,
+        columns: StructType,
+        partition_by: Sequence[str],
+        label: str | None,
+        is_clustered: bool,
+    ) -> None:
+        """Delta ends a table's clustering with any overwrite that has no condition."""
+        condition = {"replaceWhere": "true"} if is_clustered else {}
+        self._save(rows, columns, partition_by, label, overwriteSchema="false", **condition)
 
-    def replace_run(self, rows: DataFrame, execution_id: int, label: str | None = None) -> None:
+    def replace_run(
+        self, rows: DataFrame, columns: StructType, execution_id: int, label: str | None = None
+    ) -> None:
         """An append. A plain one would not conflict with an earlier attempt's commit that lands late."""
-        self._save(rows, self.table.partition_by, label, replaceWhere=of_run(execution_id))
+        self._save(rows, columns, self.table.partition_by, label, replaceWhere=of_run(execution_id))
 
     def merge(self, clauses: str) -> int:
         self.before_commit()
@@ -128,17 +137,62 @@ class Target:
         schema = self.schema()
         return schema is not None and "_execution_id" in schema.names and self.has_rows(runs)
 
-    def _save(self, rows: DataFrame, partition_by: Sequence[str], label: str | None, **options: str) -> None:
-        if self.table.strategy == "append" and len(rows.columns) > _INDEXED_COLUMNS and self.schema() is None:
+    def _save(
+        self,
+        rows: DataFrame,
+        columns: StructType,
+        partition_by: Sequence[str],
+        label: str | None,
+        **options: str,
+    ) -> None:
+        if self.table.strategy == "append" and len(columns) > _INDEXED_COLUMNS and not self.is_stored:
             # Without statistics on _execution_id, each append would read the whole table.
             options["delta.dataSkippingNumIndexedCols"] = "-1"
         if label:
             options["userMetadata"] = label
         # A user's session may be set to keep the partitions that a batch lacks.
         options["partitionOverwriteMode"] = "static"
-        names = {name.lower(): name for name in rows.columns}
         self.before_commit()
-        self.engine.save(rows, self.table.fqn, options, [names[folded(name)] for name in partition_by])
+        self.engine.save(_described(rows, columns), self.table.fqn, options, _spelled(partition_by, columns))
+
+
+def _described(rows: DataFrame, columns: StructType) -> DataFrame:
+    """With the names and the metadata of `columns`."""
+
+    def column(ref: str, field: StructField) -> Column:
+        value, inside = functions.col(ref), (each for _, each in fields_in(field.dataType))
+        value = value.cast(_nullable(field.dataType)) if any(each.metadata for each in inside) else value
+        return value.alias(field.name, metadata=field.metadata)
+
+    # Not by the names that it has, since Spark Connect would resolve the whole query to learn them.
+    refs = [f"c{index}" for index in range(len(columns))]
+    return rows.toDF(*refs).select(*map(column, refs, columns))
+
+
+def _nullable(kind: DataType) -> DataType:
+    holder = StructType([StructField("value", kind)]).json().replace('"nullable":false', '"nullable":true')
+    return StructType.fromJson(json.loads(holder))[0].dataType
+
+
+def _spelled(names: Sequence[str], columns: StructType) -> list[str]:
+    spellings = {name.lower(): name for name in columns.names}
+    return [spellings[folded(name)] for name in names]
+
+
+@contextmanager
+def temporary_view(engine: Engine, frame: DataFrame) -> Iterator[str]:
+    name = f"pipetree_{uuid.uuid4().hex}"
+    frame.createOrReplaceTempView(name)
+    try:
+        yield name
+    finally:
+        drop_view(engine, name)
+
+
+def drop_view(engine: Engine, name: str) -> None:
+    # If the engine is gone, the error that says so must not be replaced by this one.
+    with suppress(Exception):
+        engine.spark.catalog.dropTempView(name)
 
 
 def of_run(execution_id: int) -> str:

@@ -4,12 +4,12 @@ Every action and every commit goes through an `Engine`, so that tests can fail e
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from typing import IO, Any, NamedTuple, Protocol
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from typing import IO, NamedTuple, Protocol
 
 from pyspark.sql import DataFrame, Row, SparkSession
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, StructType
 
 from pipetree.load.catalog import Catalog
 from pipetree.storage.files import Files
@@ -25,8 +25,9 @@ class Detail:
     has_identity: bool
     table_id: str
     location: str
-    column_metadata: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """Only from an engine whose schemas leave it out."""
+    cluster_by: Sequence[str] = ()
+    schema: StructType | None = None
+    """With its columns' metadata; only from an engine whose own schemas leave that out."""
 
 
 class NewColumn(NamedTuple):
@@ -71,13 +72,24 @@ class Tables(Protocol):
 
     def detail(self, fqn: str) -> Detail: ...
 
-    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
-        """Refuses a table, or a batch with these partition columns, that the engine would damage."""
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
+        """Refuses a table, or a batch with these partition columns, that the engine would damage.
+
+        It gives the table's constraints that the engine would not enforce, as conditions by name.
+        """
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
     ) -> None:
         """One Delta commit by `DataFrameWriter`'s overwrite, which creates the table if need be."""
+
+    def would_lose(self, columns: StructType) -> bool:
+        """Whether `save` would drop some of their metadata."""
+
+    def overwrite_exactly(
+        self, frame: DataFrame, fqn: str, columns: StructType, partition_by: Sequence[str], label: str | None
+    ) -> None:
+        """The slow way, for such columns."""
 
     def execute(self, fqn: str, statement: str) -> None:
         """One Delta commit by a statement that returns nothing of use."""
@@ -98,8 +110,25 @@ class Engine(Reader, Tables, Protocol):
     def is_cold(self) -> bool:
         """Whether its JVM has only just started, so that the first use of anything is slow."""
 
-    def pin(self, frame: DataFrame) -> DataFrame:
-        """A frame whose rows are computed once, however often it is read."""
+    def truly_typed(self, frame: DataFrame) -> DataFrame:
+        """With a schema that says what is computed."""
+
+    @property
+    def forgets_zone(self) -> bool:
+        """Whether it takes the times that it reads to be in another zone than the session's."""
+
+    def in_session_zone(self, frame: DataFrame) -> DataFrame:
+        """With that mended."""
+
+    @property
+    def has_doubts(self) -> bool:
+        """Whether `doubts` can give any."""
+
+    def doubts(self, frame: DataFrame) -> list[str]:
+        """A note for each way in which its rows may differ from those that Spark would give."""
+
+    def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
+        """A batch of this table, computed once however often it is read until `resources` closes."""
 
     def collect(self, frame: DataFrame) -> list[Row]:
         """For figures and samples only; never for a batch."""

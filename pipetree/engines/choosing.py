@@ -1,7 +1,9 @@
 """Chooses the session, and where its tables live."""
 
 import logging
+from contextlib import ExitStack
 
+import pyspark
 from pyspark.sql import SparkSession
 
 from pipetree.config.pipeline import RUN_LOG, Pipeline, without_file_scheme
@@ -9,9 +11,11 @@ from pipetree.config.secrets import reveal, reveal_all
 from pipetree.engines.base import Engine
 from pipetree.engines.classic import ClassicEngine
 from pipetree.engines.connect import ConnectEngine, open_session
-from pipetree.engines.jvm.launch import launch
 from pipetree.engines.sail import SailEngine
 from pipetree.engines.sail_launch import launch_sail
+from pipetree.engines.versions import check_session
+from pipetree.engines.zones import is_same_zone, zone_from_environment, zone_of, zone_setting
+from pipetree.errors import Code, PipetreeError
 from pipetree.platforms import Platform, on_platform
 
 log = logging.getLogger(__name__)
@@ -23,17 +27,44 @@ def connect(pipeline: Pipeline, given: SparkSession | None, platform: Platform) 
     if is_managed := on_platform():
         session = session or SparkSession.builder.getOrCreate()
     if session is not None:
-        if _is_sail(session):
-            return SailEngine(session, pipeline.warehouse, declared)
-        engine = ConnectEngine if hasattr(type(session), "_active_session") else ClassicEngine
-        return engine(session, None if is_managed else _warehouse_of(session, pipeline), declared)
+        return _handed_in(session, pipeline, declared, is_managed)
+    own = zone_setting(pipeline)
     if pipeline.engine.type == "sail":
-        session, stop = launch_sail(reveal_all(pipeline.engine.conf, platform), pipeline.import_folders)
+        own = zone_from_environment() | own | reveal_all(pipeline.engine.conf, platform)
+        session, stop = launch_sail(own, pipeline.import_folders)
         return SailEngine(session, pipeline.warehouse, declared, stop)
     if pipeline.engine.remote:
         url = reveal(pipeline.engine.remote, platform)
-        session, stop = open_session(url, reveal_all(pipeline.engine.conf, platform))
+        session, stop = open_session(url, own | reveal_all(pipeline.engine.conf, platform))
+        with ExitStack() as unless_it_serves:
+            unless_it_serves.callback(stop)
+            check_session(session.version)
+            unless_it_serves.pop_all()
         return ConnectEngine(session, _warehouse_of(session, pipeline), declared, stop)
+    return _started(pipeline, platform, declared)
+
+
+def _handed_in(session: SparkSession, pipeline: Pipeline, declared: list[str], is_managed: bool) -> Engine:
+    if (wanted := pipeline.engine.timezone) and not is_same_zone(wanted, zone := zone_of(session)):
+        log.warning(
+            "this session keeps its time zone, %s, so `engine.timezone: %s` is not used", zone, wanted
+        )
+    if _is_sail(session):
+        return SailEngine(session, pipeline.warehouse, declared)
+    check_session(session.version)
+    warehouse = None if is_managed else _warehouse_of(session, pipeline)
+    if hasattr(type(session), "_active_session"):
+        return ConnectEngine(session, warehouse, declared)
+    return ClassicEngine(session, warehouse, declared)
+
+
+def _started(pipeline: Pipeline, platform: Platform, declared: list[str]) -> Engine:
+    if not hasattr(pyspark, "SparkContext"):
+        remedy = "Set `engine.remote`, use --engine sail, or replace it: pip install 'pipetree[spark]'"
+        raise PipetreeError(Code.ENGINE_NOT_INSTALLED, f"pyspark-client cannot start Spark. {remedy}")
+    # Only now, since pyspark-client lacks what it imports.
+    from pipetree.engines.jvm.launch import launch
+
     session, stop = launch(pipeline, platform)
     started = ClassicEngine(session, pipeline.warehouse if _forgets_tables(session) else None, declared, stop)
     started.is_cold = True

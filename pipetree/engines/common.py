@@ -1,6 +1,10 @@
 """What all engines do alike, through the DataFrame API and SQL."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import threading
+import time
+import uuid
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import IO
 
 from pyspark.sql import DataFrame, Row, SparkSession
@@ -8,6 +12,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 
 from pipetree.engines.base import Detail, NewColumn
 from pipetree.engines.names import SessionNames
+from pipetree.engines.parking import parked_in_a_table
 from pipetree.engines.sql import ddl, literal, quote, table_name
 from pipetree.load.catalog import Catalog
 from pipetree.storage.files import Files, escaped
@@ -15,6 +20,7 @@ from pipetree.storage.files import Files, escaped
 
 class CommonEngine:
     is_cold = False
+    has_doubts = False
 
     def __init__(
         self,
@@ -28,7 +34,8 @@ class CommonEngine:
         self._names = self._session_names()
         self.catalog = Catalog(self._names, warehouse, declared)
         self._work: dict[str, str] = {}
-        """For each table, the label of its latest jobs."""
+        """The table of each label whose work goes on."""
+        self._can_checkpoint = True
 
     def files(self, path: str) -> Files:
         raise NotImplementedError
@@ -66,14 +73,58 @@ class CommonEngine:
     def folder(self, fqn: str) -> str | None:
         return self.catalog.find(fqn).folder
 
-    def pin(self, frame: DataFrame) -> DataFrame:
-        return frame.localCheckpoint()
+    def truly_typed(self, frame: DataFrame) -> DataFrame:
+        return frame
+
+    @property
+    def forgets_zone(self) -> bool:
+        return False
+
+    def in_session_zone(self, frame: DataFrame) -> DataFrame:
+        return frame
+
+    def doubts(self, frame: DataFrame) -> list[str]:
+        return []
+
+    def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
+        if self._can_checkpoint:
+            try:
+                return self._checkpoint(frame)
+            except Exception:
+                # Platforms word a refusal in their own ways. If one row can be pinned, the fault is the batch's.
+                if self._pins_one_row():
+                    raise
+        schema, folder = fqn.lower().partition(".")[0], self.folder(fqn)
+        self._names.create_schema(schema, folder and folder.rpartition("/")[0])
+        parked = resources.enter_context(parked_in_a_table(frame, schema))
+        self._can_checkpoint = False
+        return parked
+
+    @contextmanager
+    def working_on(self, fqn: str) -> Iterator[None]:
+        self._work[label := f"pipetree-{uuid.uuid4().hex}"] = fqn
+        try:
+            with self._labelled(fqn, label):
+                yield
+        finally:
+            del self._work[label]
+
+    def cancel(self, fqn: str) -> None:
+        def keep_interrupting(label: str) -> None:
+            # An interruption may reach only what is running at that instant.
+            while label in self._work:
+                with suppress(Exception):
+                    self._interrupt(label)
+                time.sleep(0.2)
+
+        for label in [label for label, table in self._work.copy().items() if table == fqn]:
+            threading.Thread(target=keep_interrupting, args=[label], daemon=True).start()
 
     def collect(self, frame: DataFrame) -> list[Row]:
         return frame.collect()
 
-    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
-        pass
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
+        return {}
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
@@ -89,6 +140,14 @@ class CommonEngine:
             self._names.create_schema(fqn.lower().partition(".")[0])
             writer.saveAsTable(table_name(fqn))
 
+    def would_lose(self, columns: StructType) -> bool:
+        return False
+
+    def overwrite_exactly(
+        self, frame: DataFrame, fqn: str, columns: StructType, partition_by: Sequence[str], label: str | None
+    ) -> None:
+        raise NotImplementedError
+
     def execute(self, fqn: str, statement: str) -> None:
         self._run(statement)
 
@@ -102,12 +161,36 @@ class CommonEngine:
     def detail(self, fqn: str) -> Detail:
         (row,) = self.collect(self.spark.sql(f"DESCRIBE DETAIL {table_name(fqn)}"))
         has_identity = "identityColumns" in row.tableFeatures
+        cluster_by = row.asDict().get("clusteringColumns") or ()
         return Detail(
-            row.properties, row.partitionColumns, row.description, has_identity, row.id, row.location
+            row.properties,
+            row.partitionColumns,
+            row.description,
+            has_identity,
+            row.id,
+            row.location,
+            cluster_by,
         )
 
     def merge(self, fqn: str, statement: str) -> int:
         return int(self._run(statement)[0]["num_affected_rows"])
+
+    def _checkpoint(self, frame: DataFrame) -> DataFrame:
+        return frame.localCheckpoint()
+
+    def _pins_one_row(self) -> bool:
+        try:
+            self._checkpoint(self.spark.range(1))
+        except Exception:
+            return False
+        return True
+
+    def _labelled(self, fqn: str, label: str) -> AbstractContextManager[None]:
+        """Within it, this thread's jobs bear the label."""
+        raise NotImplementedError
+
+    def _interrupt(self, label: str) -> None:
+        raise NotImplementedError
 
     def _run(self, statement: str) -> list[Row]:
         return self.spark.sql(statement).collect()

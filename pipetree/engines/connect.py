@@ -2,9 +2,6 @@
 
 import atexit
 import logging
-import threading
-import time
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -14,12 +11,14 @@ from pyspark.sql import SparkSession
 from pipetree.adapters.messages import error_message
 from pipetree.engines.common import CommonEngine
 from pipetree.engines.remote_files import SparkFiles
+from pipetree.engines.versions import PYSPARK
 from pipetree.errors import Code, PipetreeError
 from pipetree.storage.files import Files
 
 log = logging.getLogger(__name__)
 
 _ANSWER_SECONDS = 15
+_RETRIES = 5
 
 
 class ConnectEngine(CommonEngine):
@@ -27,46 +26,36 @@ class ConnectEngine(CommonEngine):
         return SparkFiles(self.spark)
 
     @contextmanager
-    def working_on(self, fqn: str) -> Iterator[None]:
+    def _labelled(self, fqn: str, label: str) -> Iterator[None]:
         # A new thread has no active session, and logic files and their libraries look for one.
         session: Any = self.spark
         session._active_session.session = session
-        tag = self._work[fqn] = f"pipetree-{uuid.uuid4().hex}"
-        self.spark.addTag(tag)
+        self.spark.addTag(label)
         try:
             yield
         finally:
-            self._work.pop(fqn, None)
-            self.spark.removeTag(tag)
+            self.spark.removeTag(label)
 
-    def cancel(self, fqn: str) -> None:
-        def keep_interrupting(tag: str) -> None:
-            # An interruption reaches only what is running at that instant.
-            while self._work.get(fqn) == tag:
-                with suppress(Exception):
-                    self.spark.interruptTag(tag)
-                time.sleep(0.2)
-
-        if tag := self._work.get(fqn):
-            threading.Thread(target=keep_interrupting, args=[tag], daemon=True).start()
+    def _interrupt(self, label: str) -> None:
+        self.spark.interruptTag(label)
 
 
 def open_session(url: str, settings: dict[str, str]) -> tuple[SparkSession, Callable[[], None]]:
     """A session of our own on a server, and a function that ends it."""
     try:
         import grpc
-        from pyspark.sql.connect.client import DefaultChannelBuilder
-        from pyspark.sql.connect.client.retries import DefaultPolicy
+        from pyspark.sql.connect import client
     except ImportError as error:
         message = "Spark Connect's client is not installed. Install it: pip install 'pipetree[connect]'"
         raise PipetreeError(Code.ENGINE_NOT_INSTALLED, message) from error
     address = url.partition(";")[0]
     try:
         # The client itself would go on trying for ten minutes.
-        with DefaultChannelBuilder(url).toChannel() as channel:
+        builder: Any = client.ChannelBuilder if PYSPARK[0] == 3 else client.DefaultChannelBuilder
+        with builder(url).toChannel() as channel:
             grpc.channel_ready_future(channel).result(_ANSWER_SECONDS)
         session = SparkSession.builder.remote(url).create()
-        session.client.set_retry_policies([DefaultPolicy(max_retries=5)])
+        _limit_retries(session.client)
         for key, value in settings.items():
             if session.conf.isModifiable(key) or not key.startswith("spark."):
                 session.conf.set(key, value)
@@ -88,3 +77,12 @@ def open_session(url: str, settings: dict[str, str]) -> tuple[SparkSession, Call
             atexit.unregister(session.client._on_exit)
 
     return session, stop
+
+
+def _limit_retries(client: Any) -> None:
+    if PYSPARK[0] == 3:
+        client._retry_policy["max_retries"] = _RETRIES
+    else:
+        from pyspark.sql.connect.client.retries import DefaultPolicy
+
+        client.set_retry_policies([DefaultPolicy(max_retries=_RETRIES)])

@@ -6,15 +6,18 @@ from contextlib import suppress
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import reveal
 from pipetree.config.systems import JdbcSystem, SqlServerSystem
+from pipetree.engines.versions import PYSPARK
 from pipetree.errors import PipetreeError
 from pipetree.platforms import Platform
 
+POSTGRESQL = "jdbc:postgresql:"
 SQL_SERVER = "jdbc:sqlserver:"
 DRIVERS = {
-    "jdbc:postgresql:": ("org.postgresql.Driver", "org.postgresql:postgresql:42.7.15"),
+    POSTGRESQL: ("org.postgresql.Driver", "org.postgresql:postgresql:42.7.15"),
     SQL_SERVER: (
         "com.microsoft.sqlserver.jdbc.SQLServerDriver",
-        "com.microsoft.sqlserver:mssql-jdbc:13.6.2.jre11",
+        # Spark 3.5 also runs on Java 8.
+        f"com.microsoft.sqlserver:mssql-jdbc:13.6.2.jre{8 if PYSPARK[0] == 3 else 11}",
     ),
 }
 

@@ -6,9 +6,12 @@ from urllib.parse import unquote
 
 from pyspark.sql import Row, SparkSession
 
+from pipetree.adapters.messages import error_message
 from pipetree.config.pipeline import without_file_scheme
 from pipetree.engines.sql import literal, quote, table_name
+from pipetree.errors import Code, PipetreeError
 from pipetree.load.catalog import Registration
+from pipetree.platforms import FabricPlatform, detect
 from pipetree.storage.files import Files
 
 _COMMENT = "Registered by pipetree"
@@ -55,8 +58,15 @@ class SessionNames:
 
     def create_schema(self, schema: str, folder: str | None = None) -> None:
         where = f" COMMENT {literal(_COMMENT)} LOCATION {literal(folder)}" if folder else ""
-        if not self._spark.catalog.databaseExists(quote(schema)):
-            self._run(f"CREATE DATABASE IF NOT EXISTS {quote(schema)}{where}")
+        try:
+            if not self._spark.catalog.databaseExists(quote(schema)):
+                self._run(f"CREATE DATABASE IF NOT EXISTS {quote(schema)}{where}")
+        except Exception as error:
+            if not isinstance(detect(), FabricPlatform):
+                raise
+            need = "On Fabric, the default lakehouse must be one that was created with lakehouse schemas"
+            message = f"the schema {schema} cannot be created. {need}: {error_message(error)}"
+            raise PipetreeError(Code.NOT_SUPPORTED, message) from error
 
     def children(self, folder: str) -> list[str]:
         return self._files(folder).children(folder)

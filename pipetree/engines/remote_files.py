@@ -62,6 +62,9 @@ class SparkFiles:
 
 
 def _name(root: str, url: str) -> str:
+    if not (root.startswith("/") or ":/" in root):
+        # The engine has put its working folder before it, as Fabric does with its default lakehouse.
+        return f"{unquote(urlsplit(url).path)}/".partition(f"/{posixpath.normpath(root)}/")[2].rstrip("/")
     path = root.partition("://")[2].partition("/")[2] if "://" in root else root.partition(":/")[2] or root
     return unquote(urlsplit(url).path).removeprefix(posixpath.normpath("/" + path.lstrip("/"))).lstrip("/")
 
@@ -80,7 +83,9 @@ class HadoopFiles(SparkFiles):
             return super().read(path)
         stream = system.open(located)
         try:
-            return bytes(stream.readAllBytes()).decode(errors="replace")
+            jvm: Any = self._spark._jvm
+            # Java 8 has no readAllBytes.
+            return bytes(jvm.org.apache.commons.io.IOUtils.toByteArray(stream)).decode(errors="replace")
         finally:
             stream.close()
 

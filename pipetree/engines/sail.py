@@ -5,36 +5,70 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
 from pipetree.engines.base import Detail, NewColumn
+from pipetree.engines.constraints import beyond_sail, conditions, fields_in
+from pipetree.engines.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.names import SailNames
+from pipetree.engines.parking import parked_in_a_folder
+from pipetree.engines.sail_doubts import doubts
 from pipetree.engines.sail_reading import USE_SPARK, SailReader
+from pipetree.engines.sail_types import in_session_zone, truly_typed
 from pipetree.engines.sql import labelled, null, quote, table_name
+from pipetree.engines.zones import is_same_zone, zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
 
-_PLAIN_VALUE = "^[A-Za-z0-9_.-]+$"
+_WIDE = 100
+_NEEDS_ESCAPING = "[^A-Za-z0-9_.-]"
 
 
 class SailEngine(SailReader):
-    def check_write(self, fqn: str, partitions: DataFrame | None) -> None:
-        table, values = self._delta(fqn) if self.catalog.find(fqn).is_stored else None, []
-        if table:
-            detail = _detail(table)
-            if detail.has_identity or detail.properties.get("delta.enableChangeDataFeed") == "true":
-                feature = "an identity column" if detail.has_identity else "a change data feed"
+    has_doubts = True
+
+    def truly_typed(self, frame: DataFrame) -> DataFrame:
+        return truly_typed(frame)
+
+    def doubts(self, frame: DataFrame) -> list[str]:
+        return doubts(frame, is_in_utc=not self.forgets_zone)
+
+    @cached_property
+    def forgets_zone(self) -> bool:
+        return not is_same_zone(zone_of(self.spark), "UTC")
+
+    def in_session_zone(self, frame: DataFrame) -> DataFrame:
+        return in_session_zone(frame) if self.forgets_zone else frame
+
+    def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
+        """A checkpoint takes over a megabyte of memory for each column, and a plain file a tenth of that."""
+        if width <= _WIDE:
+            return super().pin(frame, fqn, width, resources)
+        return parked_in_a_folder(
+            frame, self.readable(resources.enter_context(TemporaryDirectory(prefix="pipetree")))
+        )
+
+    def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
+        values, unenforced = [], {}
+        if self.catalog.find(fqn).is_stored:
+            table = self._delta(fqn)
+            detail, features = detail_of(table), table.protocol().writer_features or ()
+            assert detail.schema
+            for feature in beyond_sail(features, detail.properties, detail.schema):
                 raise PipetreeError(
                     Code.NOT_SUPPORTED, f"Sail cannot write a table with {feature}. {USE_SPARK}"
                 )
+            unenforced = conditions(detail.properties, detail.schema)
             values = (
                 [value for each in table.partitions() for value in each.values()]
                 if detail.partition_by
@@ -44,14 +78,15 @@ class SailEngine(SailReader):
             assert partitions
             texts = partitions.selectExpr(f"CAST({quote(name)} AS string) AS value")
             values += [
-                row.value for row in texts.where(f"value NOT RLIKE '{_PLAIN_VALUE}'").limit(1).collect()
+                row.value for row in texts.where(f"value RLIKE '{_NEEDS_ESCAPING}'").limit(1).collect()
             ]
         for value in values:
-            if value and not re.match(_PLAIN_VALUE, value):
+            if value and re.search(_NEEDS_ESCAPING, value):
                 message = (
                     f"Sail damages a table with a partition value that needs escaping, such as {value!r}"
                 )
                 raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
+        return unenforced
 
     def save(
         self, frame: DataFrame, fqn: str, options: Mapping[str, str], partition_by: Sequence[str]
@@ -60,7 +95,7 @@ class SailEngine(SailReader):
         mode = "overwrite" if exists else "error"
         if not (exists and "replaceWhere" in options):
             options.pop("replaceWhere", None)
-            frame = _nullable(frame)
+            frame = frame if options.get("overwriteSchema") == "false" else _nullable(frame)
         else:
             stored = self.spark.table(table_name(fqn))
             frame = frame.selectExpr(*map(quote, stored.columns))
@@ -76,6 +111,20 @@ class SailEngine(SailReader):
         with _conflicts():
             (writer.partitionBy(*partition_by) if partition_by else writer).save(self._path(fqn))
         self.catalog.find(fqn)
+
+    def would_lose(self, columns: StructType) -> bool:
+        """It stores a column's metadata one level down, where only pipetree looks."""
+        return any(
+            not field.nullable or any(not key.startswith("pipetree.") for key in field.metadata)
+            for _, field in fields_in(columns)
+        )
+
+    def overwrite_exactly(
+        self, frame: DataFrame, fqn: str, columns: StructType, partition_by: Sequence[str], label: str | None
+    ) -> None:
+        with TemporaryDirectory(prefix="pipetree") as folder:
+            frame.toDF(*columns.names).write.parquet(f"{self.readable(folder)}/rows")
+            overwrite_from_files(self._delta(fqn), f"{folder}/rows", columns, partition_by, label)
 
     def register_for(self, text: str, *, any_table: bool = False) -> None:
         """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
@@ -126,7 +175,7 @@ class SailEngine(SailReader):
         self._delta(fqn).alter.set_table_description(text)
 
     def detail(self, fqn: str) -> Detail:
-        return _detail(self._delta(fqn))
+        return detail_of(self._delta(fqn))
 
     def _version(self, fqn: str) -> int:
         log = f"{self._path(fqn)}/_delta_log"
@@ -169,29 +218,13 @@ class SailEngine(SailReader):
 def _nullable(frame: DataFrame) -> DataFrame:
     """Or a literal's column would be stored as NOT NULL. Only a union makes Sail forget that."""
     schema = frame.schema
-    nothing = frame.sparkSession.sql(
-        f"SELECT {', '.join(f'{null(each.dataType)} AS {quote(each.name)}' for each in schema)} FROM range(0)"
+    nothing = frame.sparkSession.range(0).selectExpr(
+        *(f"{null(each.dataType)} AS {quote(each.name)}" for each in schema)
     )
     columns = (
         functions.col(quote(each.name)).alias(each.name, metadata=each.metadata or None) for each in schema
     )
     return frame.union(nothing).select(*columns)
-
-
-def _detail(table: "DeltaTable") -> Detail:
-    metadata, fields = table.metadata(), json.loads(table.schema().to_json())["fields"]
-    has_identity = any("delta.identity.start" in each["metadata"] for each in fields)
-    # Sail shows no column metadata that Spark wrote.
-    by_column = {each["name"]: each["metadata"] for each in fields}
-    return Detail(
-        metadata.configuration,
-        metadata.partition_columns,
-        metadata.description,
-        has_identity,
-        str(metadata.id),
-        table.table_uri,
-        by_column,
-    )
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pipetree.engines.connect import open_session
 from pipetree.engines.environment import variables_set
 from pipetree.engines.object_files import storage_variables
 from pipetree.engines.sail_server import sail_server
+from pipetree.engines.versions import check_sails_client
 from pipetree.errors import Code, PipetreeError
 
 _CHECKPOINTS = "SAIL_EXECUTION__CHECKPOINT__PATH"
@@ -23,6 +24,7 @@ def launch_sail(
     if not find_spec("pysail"):
         message = "Sail is not installed. Install it: pip install 'pipetree[sail]'"
         raise PipetreeError(Code.ENGINE_NOT_INSTALLED, message)
+    check_sails_client()
     # Its log goes straight to the terminal, past our masking of secrets.
     os.environ.setdefault("RUST_LOG", "off")
     with ExitStack() as started:

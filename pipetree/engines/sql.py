@@ -1,8 +1,21 @@
 """Pieces of Spark SQL. Names and text from users enter a statement only through here."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 
-from pyspark.sql.types import ArrayType, DataType, MapType, StructType
+from pyspark.sql.types import (
+    ArrayType,
+    DataType,
+    DoubleType,
+    FloatType,
+    MapType,
+    NullType,
+    StringType,
+    StructField,
+    StructType,
+)
+
+UP_TO_THIS_ROW = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
 
 def quote(name: str) -> str:
@@ -36,10 +49,49 @@ def ddl(kind: DataType) -> str:
     return kind.simpleString()
 
 
+def rebuilt(
+    kind: DataType, name: Callable[[str], str] = str, leaf: Callable[[DataType], DataType] = lambda leaf: leaf
+) -> DataType:
+    """With each field's name and each plain type passed through these."""
+    if isinstance(kind, StructType):
+        return StructType([StructField(name(each.name), rebuilt(each.dataType, name, leaf)) for each in kind])
+    if isinstance(kind, ArrayType):
+        return ArrayType(rebuilt(kind.elementType, name, leaf))
+    if isinstance(kind, MapType):
+        return MapType(rebuilt(kind.keyType, name, leaf), rebuilt(kind.valueType, name, leaf))
+    return leaf(kind)
+
+
+def without_void(kind: DataType) -> DataType:
+    """Delta cannot store the type of a bare NULL."""
+    return rebuilt(kind, leaf=lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
+
+
+def holds(kind: DataType, *names: str) -> bool:
+    """Whether one of these types occurs in it, at any depth."""
+    return re.search(rf'(?<!"name":)"({"|".join(names)})"', kind.json()) is not None
+
+
+def has_instants(kind: DataType) -> bool:
+    return holds(kind, "timestamp")
+
+
+def has_order(kind: DataType) -> bool:
+    return not holds(kind, "map", "variant")
+
+
+def canonical(value: str, kind: DataType) -> str:
+    """Of a type that has an order: one value for all that Spark takes to be equal."""
+    return f"CAST({comparable(value, kind)} AS {ddl(kind)})" if holds(kind, "float", "double") else value
+
+
 def comparable(value: str, kind: DataType, depth: int = 0) -> str:
-    """`value` in a form that Spark can compare and sort: it can do neither with maps or variants."""
-    if not any(word in kind.simpleString() for word in ("map<", "variant")):
+    """`value` in a form that every engine can compare and sort, and does so alike."""
+    if not holds(kind, "map", "variant", "float", "double"):
         return value
+    if isinstance(kind, FloatType | DoubleType):
+        # To Spark, -0.0 is 0.0 and all NaNs are one. Sail may go by their bits.
+        return f"IF(isnan({value}), CAST('NaN' AS {ddl(kind)}), {value} + CAST(0 AS {ddl(kind)}))"
     item = f"item{depth}"
     if isinstance(kind, MapType):
         key = comparable(f"{item}.key", kind.keyType, depth + 1)
@@ -59,11 +111,18 @@ def comparable(value: str, kind: DataType, depth: int = 0) -> str:
 
 
 def all_of(conditions: Iterable[str]) -> str:
-    return f"({' AND '.join(conditions) or 'true'})"
+    return _joined("AND", list(conditions) or ["true"])
 
 
 def any_of(conditions: Iterable[str]) -> str:
-    return f"({' OR '.join(conditions) or 'false'})"
+    return _joined("OR", list(conditions) or ["false"])
+
+
+def _joined(operator: str, conditions: Sequence[str]) -> str:
+    """By halves. A chain is as deep as it is long, which overflows Spark's stack and takes Sail its square in time."""
+    if (half := len(conditions) // 2) > 2:
+        conditions = [_joined(operator, conditions[:half]), _joined(operator, conditions[half:])]
+    return f"({f' {operator} '.join(conditions)})"
 
 
 def same(left: Sequence[str], right: Sequence[str]) -> str:
@@ -81,6 +140,17 @@ def above(left: Sequence[str], right: Sequence[str]) -> str:
 
 def descending(order: list[str]) -> str:
     return ", ".join(f"{each} DESC NULLS LAST" for each in order)
+
+
+def packed(values: Iterable[str]) -> str:
+    """As one value, which compares and sorts as they do in turn. Sail plans each key of a sort against all others."""
+    fields = ", ".join(f"'f{index}', {value}" for index, value in enumerate(values))
+    return f"named_struct({fields})" if fields else "0"
+
+
+def rank(group: str, order: list[str]) -> str:
+    """From 1, for the highest. Without a frame of rows, Sail cannot order by a nested value."""
+    return f"row_number() OVER (PARTITION BY {group} ORDER BY {descending(order)} {UP_TO_THIS_ROW})"
 
 
 def null(kind: DataType) -> str:

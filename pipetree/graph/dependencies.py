@@ -11,6 +11,7 @@ from pipetree.errors import Code, Problem
 from pipetree.graph.names import Names
 from pipetree.graph.python_reads import python_reads
 from pipetree.graph.reads import Reads
+from pipetree.graph.scripts import ExtraStatement, script_of
 from pipetree.graph.sql_reads import sql_reads
 from pipetree.graph.stored_reads import source_reads, tables_at
 
@@ -27,7 +28,7 @@ def find_inputs(document: Document, pipeline: Pipeline, table: Table, names: Nam
     """Records on `document` what is wrong or doubtful. A table is never its own parent."""
     logic = pipeline.logic.get(table.fqn)
     if logic:
-        reads = sql_reads(logic.text) if logic.is_sql else python_reads(logic.text, pipeline.vars)
+        reads = _reads_of_file(document, logic) if logic.is_sql else python_reads(logic.text, pipeline.vars)
     else:
         reads = source_reads(pipeline, table)
     read, unclear = _read_by(logic, reads, table, names) if logic else ([], [])
@@ -66,6 +67,15 @@ def with_references_resolved(document: Document, table: Table, names: Names) -> 
     return table.model_copy(update={"checks": tuple(checks)}) if checks else table
 
 
+def _reads_of_file(document: Document, logic: Logic) -> Reads:
+    try:
+        script = script_of(logic.text)
+    except ExtraStatement as error:
+        document.problems.append(Problem(Code.EXTRA_STATEMENT, error.reason, logic.place(error.line)))
+        return Reads()
+    return sql_reads(script.query)
+
+
 def _declared(document: Document, keys: KeyPath, name: str, names: Names) -> Iterator[str]:
     found = names.matching(name)
     if len(found) == 1:
@@ -81,6 +91,9 @@ def _read_by(logic: Logic, reads: Reads, table: Table, names: Names) -> tuple[li
     unclear = [
         Problem(Code.DEPENDENCIES_UNREADABLE, f"{reason}. {remedy}", logic.place(line))
         for line, reason in reads.unreadable
+    ]
+    unclear += [
+        Problem(Code.DEPENDENCIES_UNREADABLE, reason, logic.place(line)) for line, reason in reads.unparsable
     ]
     parents = []
     for name, line in sorted(reads.tables().items()):

@@ -90,7 +90,7 @@ class _Reader:
             self._reads.add([name], call.lineno)
         self._reads.views |= inner.views
         self._reads.paths |= inner.paths
-        self._reads.unreadable += [(call.lineno, reason) for _, reason in inner.unreadable]
+        self._reads.unreadable += [(call.lineno, reason) for _, reason in inner.unreadable + inner.unparsable]
 
     def _text(self, node: ast.expr | None) -> str | None:
         match node:

@@ -9,6 +9,8 @@ class Reads:
     """Each table as `name` or `schema.name`, in lower case, with the line where it first appears."""
     unreadable: list[tuple[int, str]] = field(default_factory=list)
     """Lines where a table may be read that cannot be named without running the file, and why."""
+    unparsable: list[tuple[int, str]] = field(default_factory=list)
+    """Lines that do not parse, and why."""
     paths: set[str] = field(default_factory=set)
     """Folders that are read as Delta tables."""
     views: set[str] = field(default_factory=set)

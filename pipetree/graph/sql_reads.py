@@ -1,15 +1,9 @@
 """The tables that Spark SQL reads, found without running it."""
 
-import logging
-
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
+from pipetree.graph.parsing import Unparsable, parse
 from pipetree.graph.reads import Reads
-
-# sqlglot logs what it cannot parse; we report that ourselves, with the file and line.
-logging.getLogger("sqlglot").addHandler(logging.NullHandler())
 
 _PATH_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "text", "avro", "binaryfile", "xml"})
 
@@ -17,21 +11,10 @@ _PATH_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "text", "av
 def sql_reads(sql: str) -> Reads:
     reads = Reads()
     try:
-        statements = sqlglot.parse(sql, dialect="spark")
-    except ParseError as error:
-        detail = error.errors[0] if error.errors else {}
-        reads.unreadable.append(
-            (detail.get("line") or 1, f"the SQL does not parse near {detail.get('highlight')!r}")
-        )
-    except RecursionError:
-        reads.unreadable.append((1, "the SQL is nested too deeply to read"))
-    except (SqlglotError, ValueError, TypeError, AttributeError, IndexError, KeyError, AssertionError):
-        # sqlglot's function builders raise these on malformed arguments.
-        reads.unreadable.append((1, "the SQL does not parse; look for an unclosed quote or comment"))
-    else:
-        for statement in statements:
-            if statement is not None:
-                _read_statement(statement, reads)
+        for statement in parse(sql):
+            _read_statement(statement, reads)
+    except Unparsable as error:
+        reads.unparsable.append((error.line, error.reason))
     return reads
 
 
@@ -65,11 +48,10 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     if isinstance(table.this, exp.Func):
         if table.this.name.lower() != "identifier":
             return
-        argument = table.this.expressions[0] if table.this.expressions else None
-        if not (isinstance(argument, exp.Literal) and argument.is_string):
+        if (name := _constant(next(iter(table.this.expressions), None))) is None:
             reads.unreadable.append((line, "IDENTIFIER(…) names a table only at run time"))
             return
-        parts = argument.name.replace("`", "").split(".")
+        parts = name.replace("`", "").split(".")
     else:
         parts = [part.name for part in table.parts]
     is_path = (
@@ -80,3 +62,13 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     is_cte = len(parts) == 1 and parts[0].lower() in ctes
     if parts and not is_path and not is_cte:
         reads.add(parts, line)
+
+
+def _constant(node: exp.Expr | None) -> str | None:
+    """Text that is written out, whole or in joined pieces."""
+    if isinstance(node, exp.Literal | exp.RawString):
+        return node.name
+    if not isinstance(node, exp.DPipe | exp.Concat | exp.Paren):
+        return None
+    pieces = list(map(_constant, node.iter_expressions()))
+    return None if None in pieces else "".join(filter(None, pieces))

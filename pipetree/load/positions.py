@@ -28,6 +28,7 @@ class Position(TypedDict, total=False):
     hashed: dict[str, str]
     edge: dict[str, int]
     nulls: dict[str, int]
+    zone: str
     since: "Position"
 
 

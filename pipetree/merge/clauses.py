@@ -3,6 +3,7 @@
 from pipetree.engines.sql import all_of, labelled, quote
 from pipetree.merge.member import is_member
 from pipetree.merge.outline import Outline
+from pipetree.merge.schema.shape import Column
 from pipetree.merge.staging import DELETE, INSERT, UPDATE, Staging
 
 
@@ -15,11 +16,14 @@ def merge_clauses(outline: Outline, staging: Staging, changes: str, label: str |
         action = f"INSERT ({', '.join(row)}) VALUES ({', '.join(row.values())})"
         return f"WHEN NOT MATCHED AND s.op = {INSERT} AND {condition} THEN {action}"
 
+    def stored(column: Column) -> str:
+        return shape.as_compared(f"t.{quote(column.name)}", column)
+
     located = all_of(
         [
             f"s.op <> {INSERT}",
-            *(f"t.{quote(column.name)} <=> s.{column.ref}" for column in shape.key),
-            *(f"t.{quote(column.name)} <=> s.was_{column.ref}" for column in staging.locator),
+            *(f"{stored(column)} <=> s.{column.ref}" for column in shape.key),
+            *(f"{stored(column)} <=> s.was_{column.ref}" for column in staging.locator),
         ]
     )
     updates = ", ".join(

@@ -52,7 +52,7 @@ def outline_write(target: Target, batch: DataFrame, *, init: bool, read: Reader 
         member_key(shape)
     return Outline(
         shape,
-        marked(batch, shape, read or target.other),
+        marked(target.engine.in_session_zone(batch), shape, read or target.other),
         stored,
         afresh,
         identity,

@@ -1,5 +1,6 @@
 """From a batch as it was read to the rows that are written: computed once, counted in one aggregate."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from pyspark.errors import PySparkException
@@ -8,7 +9,7 @@ from pyspark.sql.types import ArrayType, BooleanType, MapType, StructType
 
 from pipetree.delta.names import folded
 from pipetree.engines.base import Engine
-from pipetree.engines.sql import all_of, any_of, ddl, descending, literal, quote
+from pipetree.engines.sql import all_of, any_of, ddl, literal, packed, quote, rank
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge import audit
 from pipetree.merge.checks.findings import counters, findings
@@ -69,9 +70,9 @@ def marked(batch: DataFrame, shape: Shape, read: Reader) -> DataFrame:
     return rows.selectExpr(*kept, *counters(table), f"{_quarantined(shape, schema)} AS quarantined")
 
 
-def prepare(engine: Engine, rows: DataFrame, shape: Shape) -> Batch:
+def prepare(engine: Engine, rows: DataFrame, shape: Shape, resources: ExitStack) -> Batch:
     table = shape.table
-    rows = engine.pin(_deduplicated(rows, shape))
+    rows = engine.pin(_deduplicated(rows, shape), table.fqn, len(shape.given), resources)
     unordered = any_of(f"{ref} IS NULL" for ref in refs("", shape.sequence if table.merge.any_order else ()))
     aggregates = {
         "kept": "count_if(fate = 'kept')",
@@ -160,6 +161,11 @@ def _deduplicated(rows: DataFrame, shape: Shape) -> DataFrame:
         return rows
     group = shape.key + (shape.sequence if shape.table.merge.any_order else [])
     others = by_name(column for column in shape.given if column not in shape.key + shape.sequence)
-    order = ["fate = 'kept'", *refs("", shape.sequence), "deleted", *values("", others)]
-    rank = f"row_number() OVER (PARTITION BY {listed('', group)} ORDER BY {descending(order)})"
-    return rows.withColumn("fate", functions.expr(f"IF(fate = 'kept' AND {rank} > 1, 'duplicate', fate)"))
+    order = [
+        "fate = 'kept'",
+        *refs("", shape.sequence),
+        "deleted",
+        *([packed(values("", others))] if others else []),
+    ]
+    place = rank(listed("", group), order)
+    return rows.withColumn("fate", functions.expr(f"IF(fate = 'kept' AND {place} > 1, 'duplicate', fate)"))

@@ -7,12 +7,16 @@ checked against, and unchanged rows never reach the MERGE, which would rewrite t
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from pyspark.sql.types import BooleanType, DateType, NumericType, StringType
+
 from pipetree.engines.sql import ddl, null, quote
 from pipetree.merge import audit
 from pipetree.merge.audit import Stamp
 from pipetree.merge.member import is_member, member_key
 from pipetree.merge.schema.shape import Column, Shape
 from pipetree.merge.schema.types import convert
+
+_PLAIN = (NumericType, StringType, BooleanType, DateType)
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,14 @@ class Staging:
         selected = [f"{operation} AS op"]
         for column in self.shape.columns:
             value = values.get(column.ref) or (f"{of}.{column.ref}" if of else "NULL")
-            selected.append(f"CAST({value} AS {ddl(column.kind)}) AS {column.ref}")
-        selected += [
-            f"{f'{of}.{each.ref}' if of else null(each.kind)} AS was_{each.ref}" for each in self.locator
-        ]
+            # In a wide table each expression counts, and plain values of the user's have their types already.
+            is_typed = value != "NULL" and isinstance(column.kind, _PLAIN) and not audit.is_ours(column.name)
+            selected.append(
+                f"{value if is_typed else f'CAST({value} AS {ddl(column.kind)})'} AS {column.ref}"
+            )
+        for each in self.locator:
+            value = values.get(f"was_{each.ref}") or (f"{of}.{each.ref}" if of else null(each.kind))
+            selected.append(f"{value} AS was_{each.ref}")
         return ", ".join(selected)
 
     def member(self) -> str:
@@ -55,7 +63,7 @@ class Staging:
     def _read(self, column: Column) -> str:
         if self.table is None or column.stored is None:
             return null(column.kind)
-        return convert(quote(column.name), column.stored, column.kind)
+        return self.shape.as_compared(convert(quote(column.name), column.stored, column.kind), column)
 
 
 INSERT, UPDATE, DELETE = "'insert'", "'update'", "'delete'"

@@ -1,21 +1,27 @@
 """Writes a batch by its table's strategy: every check first, then commits that change no value, then the rows."""
 
 from contextlib import ExitStack
+from functools import cached_property
 
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame
+from pyspark.sql.types import LongType, StructField, StructType
 
 from pipetree.delta.log import NEXT_KEY
-from pipetree.delta.target import Target
+from pipetree.delta.target import Target, temporary_view
+from pipetree.engines.sql import rebuilt
+from pipetree.errors import Code, PipetreeError
 from pipetree.load.ports import Report
 from pipetree.merge import surrogate
 from pipetree.merge.audit import Stamp
+from pipetree.merge.checks.conditions import doubts_of_conditions
 from pipetree.merge.clauses import merge_clauses
 from pipetree.merge.outline import outline_write
 from pipetree.merge.prepare import prepare
 from pipetree.merge.schema import settings
 from pipetree.merge.schema.evolve import enable_types, evolve
+from pipetree.merge.schema.keeping import finish_overwrite, overwrite, with_settings
 from pipetree.merge.schema.shape import refs
-from pipetree.merge.staging import Staging
+from pipetree.merge.staging import DELETE, Staging
 from pipetree.merge.strategies import strategy_of
 
 
@@ -27,8 +33,8 @@ class Staged:
     ) -> None:
         self.strategy = strategy_of(target.table)
         self.outline = outline = outline_write(target, frame, init=init)
-        self.batch = prepare(target.engine, outline.rows, outline.shape)
-        view, shape = resources.enter_context(target.view(self.batch.rows)), outline.shape
+        self.batch = prepare(target.engine, outline.rows, outline.shape, resources)
+        view, shape = resources.enter_context(temporary_view(target.engine, self.batch.rows)), outline.shape
         self.staging = Staging(
             shape, stamp, view, None if outline.afresh else target.name, self.strategy.locator(shape)
         )
@@ -45,10 +51,10 @@ class BatchWrite:
         self._strategy, self._outline, self._batch = staged.strategy, staged.outline, staged.batch
         self._staging, self._shape = staged.staging, staged.outline.shape
         partitions = refs("", self._shape.named(target.table.partition_by))
-        target.engine.check_write(
+        self._unenforced = target.engine.check_write(
             target.table.fqn, self._batch.rows.select(*partitions) if partitions else None
         )
-        self._notes = [*self._batch.notes, *self._shape.notes]
+        self._notes = [*self._batch.notes, *self._shape.notes, *doubts_of_conditions(target, frame)]
         if init and (head := target.log.head()):
             self._notes.append(f"previous version: {head.number}")
         self._changes = self._strategy.changes(target, self._staging, self._batch)
@@ -70,9 +76,9 @@ class BatchWrite:
         target, table, outline = self._target, self._target.table, self._outline
         if outline.stored is None:
             if table.surrogate_key or table.description:
-                rows = self._stored_form(f"SELECT *, -1L AS surrogate FROM ({self._changes.sql}) c")
-                target.overwrite(rows.where("false"))
+                self._overwrite(f"SELECT *, -1L AS surrogate FROM ({self._changes.sql}) c WHERE false", None)
         else:
+            finish_overwrite(target, outline.stored)
             enable_types(target, self._shape, outline.stored)
             if outline.keeps_schema:
                 evolve(target, self._shape, outline.stored)
@@ -98,13 +104,17 @@ class BatchWrite:
         sql, count = self._changes.sql, self._changes.inserts
         if self._gives_keys:
             sql = surrogate.with_keys(self._numbered(), first_key, self._key_count)
+        if self._unenforced:
+            self._check_constraints(sql)
         if strategy.merges and outline.keeps_schema:
             merged = target.merge(merge_clauses(outline, self._staging, sql, label))
             count = count if outline.afresh else merged
         elif strategy.merges or strategy.starts_afresh or (self._init and outline.stored is not None):
-            target.overwrite(self._stored_form(sql), label)
+            self._overwrite(sql, label)
         else:
-            target.replace_run(self._stored_form(sql), self._stamp.execution_id, label)
+            target.replace_run(
+                self._rows(sql), with_settings(target, self._columns), self._stamp.execution_id, label
+            )
         return Report(count, self._notes + self._changes.notes, self._batch.figures | self._changes.figures)
 
     @property
@@ -114,10 +124,25 @@ class BatchWrite:
     def _numbered(self) -> str:
         return surrogate.numbered(self._shape, self._changes.sql, self._batch.kept)
 
-    def _stored_form(self, changes: str) -> DataFrame:
-        table = self._target.table
-        columns = [functions.col("surrogate").alias(table.surrogate_key)] if table.surrogate_key else []
-        for column in self._shape.columns:
-            metadata = {settings.KEY: settings.settings_of(table)} if column.name == "_execution_id" else {}
-            columns.append(functions.col(column.ref).alias(column.name, metadata=metadata))
-        return self._target.engine.spark.sql(changes).select(*columns)
+    @cached_property
+    def _columns(self) -> StructType:
+        key = self._target.table.surrogate_key
+        fields = [StructField(column.name, rebuilt(column.kind)) for column in self._shape.columns]
+        return StructType([*([StructField(key, LongType())] if key else []), *fields])
+
+    def _rows(self, changes: str) -> DataFrame:
+        """In the order of `_columns`."""
+        key = ["surrogate"] if self._target.table.surrogate_key else []
+        return self._target.engine.spark.sql(changes).select(*key, *refs("", self._shape.columns))
+
+    def _overwrite(self, changes: str, label: str | None) -> None:
+        overwrite(self._target, self._rows(changes), self._columns, self._target.table.partition_by, label)
+
+    def _check_constraints(self, changes: str) -> None:
+        rows = self._rows(f"SELECT * FROM ({changes}) c WHERE op <> {DELETE}").toDF(*self._columns.names)
+        for name, condition in self._unenforced.items():
+            if self._target.engine.collect(
+                rows.where(f"NOT (({condition}) <=> true)").selectExpr("1").limit(1)
+            ):
+                message = f"a row breaks the table's constraint {name}: {condition}"
+                raise PipetreeError(Code.CONSTRAINT_BROKEN, message)

@@ -7,7 +7,7 @@ from pipetree.config import systems
 from pipetree.engines.sql import table_name
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.custom import read_custom
-from pipetree.sources.databases import jdbc_options
+from pipetree.sources.databases import read_database
 from pipetree.sources.files import read_files
 from pipetree.sources.listing import Listing, list_files, list_stream
 from pipetree.sources.logic import run_logic
@@ -18,7 +18,7 @@ from pipetree.sources.synapse import find_export
 def read_batch(reading: Reading) -> DataFrame:
     pipeline, engine = reading.pipeline, reading.engine
     if reading.table.source is None:
-        return run_logic(engine, reading.spark, pipeline.logic[reading.table.fqn], pipeline.vars)
+        return run_logic(reading)
     match system := pipeline.systems[reading.source.system]:
         case systems.FileSystem() | systems.StreamSystem():
             return read_files(reading, system, list_files(reading, system))
@@ -26,13 +26,8 @@ def read_batch(reading: Reading) -> DataFrame:
             return read_custom(reading, system)
         case systems.JdbcSystem() | systems.SqlServerSystem():
             keys = "`url`" if isinstance(system, systems.JdbcSystem) else "`host`, `database`"
-            return _load(
-                reading,
-                "jdbc",
-                None,
-                jdbc_options(reading, system),
-                f"{keys}, `user`, `password` and the `object`",
-            )
+            keys += ", `user`, `password` and the `object`"
+            return read_database(reading, system, lambda options: _load(reading, "jdbc", None, options, keys))
         case systems.SparkSystem():
             path = reading.locate(system.path) if system.path else None
             return _load(

@@ -12,7 +12,9 @@ from pipetree.config.secrets import reveal_all
 from pipetree.config.systems import CustomSystem
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.base import SourceContext
+from pipetree.sources.logic import as_computed, is_dataframe
 from pipetree.sources.reading import Reading
+from pipetree.sources.zoned_session import session_for_logic
 
 
 def read_custom(reading: Reading, system: CustomSystem) -> DataFrame:
@@ -27,7 +29,7 @@ def read_custom(reading: Reading, system: CustomSystem) -> DataFrame:
         "class": system.class_,
     }
     context = SourceContext(
-        reading.spark,
+        session_for_logic(reading),
         reading.table,
         SimpleNamespace(**keys),
         reading.platform,
@@ -36,11 +38,11 @@ def read_custom(reading: Reading, system: CustomSystem) -> DataFrame:
     )
     reading.engine.register_for("", any_table=True)
     result = source().read(context)
-    if not isinstance(result, DataFrame):
+    if not is_dataframe(result):
         raise PipetreeError(
             Code.NO_RESULT, f"{system.class_}.read must return a DataFrame, not {type(result).__name__}"
         )
-    return result
+    return as_computed(reading, result)
 
 
 def _typed(value: Any) -> Any:

@@ -17,12 +17,12 @@ from pipetree.load.stream import Stream
 from pipetree.merge import audit
 from pipetree.merge.schema.types import convert
 from pipetree.sources import watermark
-from pipetree.sources.batch import read_batch
 from pipetree.sources.files import read_files
 from pipetree.sources.growing import GrowingFeed
 from pipetree.sources.listing import Listing, list_stream
 from pipetree.sources.reading import Reading
 from pipetree.sources.synapse import find_export
+from pipetree.sources.zoned import Zoned, read_as_before
 
 
 def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
@@ -65,7 +65,7 @@ class WatermarkFeed:
     def __init__(self, reading: Reading, target: Target, as_of_now: Callable[[bool], Reading]) -> None:
         self._reading, self._target, self._as_of_now = reading, target, as_of_now
         self._column = (reading.source.watermark or "").lower()
-        self._read: tuple[Position, DataFrame] | None = None
+        self._read: tuple[Position, Zoned] | None = None
 
     def check_first_load(self) -> None:
         _check_no_checkpoint(self._reading)
@@ -74,7 +74,7 @@ class WatermarkFeed:
         for position in filter(None, (start, end)):
             if position.get("watermark") != self._column:
                 raise Unaccounted("it was loaded by another watermark or kind of source")
-        rows = self._since(start)
+        rows = self._since(start, end).rows
         for position in (end, end.get("since", start)) if end else ():
             if position and (name := watermark.changed_column(rows, position)):
                 raise Unaccounted(
@@ -82,17 +82,20 @@ class WatermarkFeed:
                 )
 
     def advance(self, start: Position) -> Advance:
-        rows, since = self._since(start), start.copy()
+        read, since = self._since(start, None), start.copy()
+        rows = read.rows
         since.pop("since", None)
+        since.pop("zone", None)
         if is_restated := bool(start and watermark.changed_column(rows, start)):
             since = self._from_stored_rows(rows, start)
         end = watermark.position_after(self._reading.engine, rows, self._column, since)
         has_new = end != since
+        end |= read.marks()
         # A repeat of the batch must not look at the stored rows again, since some may by then be its own.
         return Advance(end | {"since": since} if is_restated and has_new else end, has_new)
 
     def between(self, start: Position, end: Position, init: bool) -> DataFrame:
-        return watermark.between(self._since(start), end.get("since", start), end)
+        return watermark.between(self._since(start, end).rows, end.get("since", start), end)
 
     def remarks(self, position: Position) -> list[str]:
         return []
@@ -105,7 +108,8 @@ class WatermarkFeed:
             raise PipetreeError(
                 Code.INVALID_ARGUMENT, "--until is for a stream; a watermark is taken from the rows"
             )
-        return Adoption(self._from_stored_rows(read_batch(self._as_of_now(False)), {}))
+        read = read_as_before(self._as_of_now(False), {})
+        return Adoption(self._from_stored_rows(read.rows, {}) | read.marks())
 
     def _from_stored_rows(self, source: DataFrame, start: Position) -> Position:
         """In the columns and types that the source has now. With `start`, it is at that value."""
@@ -138,9 +142,19 @@ class WatermarkFeed:
             )
         return position
 
-    def _since(self, start: Position) -> DataFrame:
+    def _since(self, start: Position, end: Position | None) -> Zoned:
         """Pinned, so that a position describes the very rows that are written."""
-        if self._read is None or self._read[0] != start:
-            rows = read_batch(self._as_of_now(self._reading.init))
-            self._read = start, self._reading.engine.pin(watermark.since(rows, self._column, start))
+        if (
+            self._read is None
+            or self._read[0] != start
+            or (end and "zone" in end and end["zone"] != self._read[1].zone)
+        ):
+            reading = self._as_of_now(self._reading.init)
+            reading = replace(reading, taken_up_to=start)
+            rows, zone = read_as_before(reading, end or start)
+            new = watermark.since(rows, self._column, start)
+            self._read = (
+                start,
+                Zoned(reading.engine.pin(new, reading.table.fqn, len(rows.columns), reading.resources), zone),
+            )
         return self._read[1]

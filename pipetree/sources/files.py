@@ -40,7 +40,7 @@ def read_files(reading: Reading, system: FileSystem | StreamSystem, listing: Lis
     as_text = text_folders(reading, listing.names)
     as_text |= {name for name, kind in declared.items() if kind.simpleString() == "string"}
     rows = engine.read_files(system.file_format, listing.paths, {"mergeSchema": "true", **options}, as_text)
-    return _as_declared(reading, rows, declared) if declared else rows
+    return _as_declared(reading, engine.in_session_zone(rows), declared) if declared else rows
 
 
 def declared_types(reading: Reading, columns: Mapping[str, str]) -> dict[str, DataType]:

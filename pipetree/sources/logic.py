@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 
-from pipetree.config.logic import Logic
 from pipetree.config.pipeline import Pipeline
-from pipetree.engines.base import Engine
+from pipetree.delta.target import drop_view
 from pipetree.errors import Code, PipetreeError, did_you_mean
+from pipetree.graph.scripts import script_of
+from pipetree.sources.reading import Reading
+from pipetree.sources.zoned_session import session_for_logic
 
 
 class _Vars(dict[str, str]):
@@ -24,19 +26,24 @@ class _Vars(dict[str, str]):
         )
 
 
-def run_logic(engine: Engine, spark: SparkSession, logic: Logic, variables: dict[str, str]) -> DataFrame:
-    engine.register_for(logic.text, any_table=not logic.is_sql)
+def run_logic(reading: Reading) -> DataFrame:
+    logic, spark = reading.pipeline.logic[reading.table.fqn], session_for_logic(reading)
+    reading.engine.register_for(logic.text, any_table=not logic.is_sql)
     if logic.is_sql:
-        result = spark.sql(logic.text)
+        script = script_of(logic.text)
+        for view, statement in script.file_views.items():
+            spark.sql(statement).collect()
+            reading.resources.callback(drop_view, reading.engine, view)
+        result = spark.sql(script.query)
     else:
         scope: dict[str, Any] = {
             "__name__": "__main__",
             "__file__": str(logic.path),
             "spark": spark,
-            "vars": _Vars(variables),
+            "vars": _Vars(reading.pipeline.vars),
         }
         exec(compile(logic.text, logic.path, "exec", dont_inherit=True), scope)
-        if not isinstance(scope.get("result"), DataFrame):
+        if not is_dataframe(scope.get("result")):
             found = (
                 f"is of type {type(scope['result']).__name__}" if "result" in scope else "is never assigned"
             )
@@ -46,7 +53,21 @@ def run_logic(engine: Engine, spark: SparkSession, logic: Logic, variables: dict
         raise PipetreeError(
             Code.NO_RESULT, "the logic returns no columns; it must be a query", str(logic.path)
         )
-    return result
+    return as_computed(reading, result)
+
+
+def is_dataframe(value: object) -> bool:
+    """Before Spark 4, a frame of Spark Connect is no `pyspark.sql.DataFrame`."""
+    return any(
+        each.__name__ == "DataFrame" and each.__module__.startswith("pyspark.sql.")
+        for each in type(value).__mro__
+    )
+
+
+def as_computed(reading: Reading, frame: DataFrame) -> DataFrame:
+    """A frame that the user's code has made."""
+    reading.notes.update(dict.fromkeys(reading.engine.doubts(frame)))
+    return reading.engine.truly_typed(frame)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import IO
 
 from pyspark.sql import SparkSession
@@ -16,6 +17,7 @@ from pipetree.config.tables import Source, Table
 from pipetree.delta.names import folded
 from pipetree.engines.base import Engine
 from pipetree.errors import Code, PipetreeError
+from pipetree.load.positions import Position
 from pipetree.masking import hide
 from pipetree.merge import audit
 from pipetree.platforms import Platform
@@ -38,6 +40,10 @@ class Reading:
     """For the table's result, in order and each once."""
     handed_over: list[str] = field(default_factory=list)
     """Local files that the engine reads by itself."""
+    source_zone: tzinfo | None = None
+    """That of a text file's times without an offset, if it is not the session's."""
+    taken_up_to: Position | None = None
+    """A source may leave out the rows that lie before it."""
 
     @property
     def source(self) -> Source:

@@ -3,6 +3,8 @@
 import copy
 import io
 import json
+import posixpath
+import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -150,7 +152,7 @@ def _over_files(
 ) -> DataFrame:
     for module in _SENT:
         cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
-    root, engine = (listing.root.partition("://")[2] or listing.root) + "/", reading.engine
+    root, engine = posixpath.normpath(re.sub(r"^\w+:(//)?", "", listing.root)) + "/", reading.engine
 
     def scan(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, tzinfo
 from functools import partial
-from zoneinfo import ZoneInfo
 
 from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import DataType
 
+from pipetree.config.zones import zone_named
 from pipetree.delta.names import folded
 from pipetree.delta.target import Target
 from pipetree.engines.sql import quote
+from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge.schema.held import Held
 from pipetree.sources.inference.scanner import Scanner
@@ -37,7 +38,8 @@ def read_text(
         folder, _, name = listing.root.rpartition("/")
         listing = replace(listing, root=folder, names=[name])
     options = {key.lower(): value for key, value in options.items()}
-    scanner = Scanner(file_format == "csv", options, _zone(reading), source_zone)
+    zone = zone_named(zone_of(reading.engine.spark)) or UTC
+    scanner = Scanner(file_format == "csv", options, zone, source_zone or reading.source_zone)
     prime(scanner, table, reading.stored_fields, declared)
     held = None
     if reading.stored and table.schema_policy == "evolve":
@@ -94,13 +96,3 @@ def _check_key(reading: Reading, texts: DataFrame, column: Column, value: str) -
         for _, one, other in reading.engine.collect(ends.where("one <> other").limit(1)):
             message = f"the keys {one!r} and {other!r} of {name!r} would be one {kind}. If they are, declare that type"
             raise PipetreeError(Code.UNUSABLE_COLUMN, f"{message} in `columns`; if not, rebuild with --init")
-
-
-def _zone(reading: Reading) -> tzinfo:
-    """It serves to find the times that it skips, and a fixed offset skips none."""
-    if not reading.table.is_scd:
-        return UTC
-    try:
-        return ZoneInfo(reading.engine.spark.conf.get("spark.sql.session.timeZone") or "UTC")
-    except (KeyError, ValueError):
-        return UTC

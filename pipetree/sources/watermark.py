@@ -28,7 +28,8 @@ from pipetree.load.positions import Position
 from pipetree.merge import audit
 
 MAX_EDGE_ROWS = 1_000_000
-_HOURS_2 = 2 * 3600 * 1_000_000
+# Zones lie up to 26 hours apart, and an hour comes twice when the clocks go back.
+_MARGIN_MICROS = 27 * 3600 * 1_000_000
 
 
 def since(rows: DataFrame, column: str, start: Position) -> DataFrame:
@@ -42,10 +43,10 @@ def since(rows: DataFrame, column: str, start: Position) -> DataFrame:
     if start["type"] == "string":
         # A database may sort text in another order than Spark does.
         return rows
-    # Spark sends a time as local time, which is ambiguous when the clocks go back.
+    # Spark sends a time as the JVM's clock shows it, and the database reads it in a zone of its own.
     bound = start.copy()
     if start["type"] == "timestamp":
-        bound["value"] = str(int(start["value"]) - _HOURS_2)
+        bound["value"] = str(int(start["value"]) - _MARGIN_MICROS)
     return rows.where(f"{quote(field.name)} >= {_value(bound)} OR {quote(field.name)} IS NULL")
 
 
@@ -55,7 +56,7 @@ def position_after(engine: Engine, rows: DataFrame, column: str, start: Position
     highest = (
         f"greatest(max({name}), {_value(start)})" if start and start["value"] is not None else f"max({name})"
     )
-    as_text = f"CAST({f'unix_micros({highest})' if kind == 'timestamp' else highest} AS string)"
+    as_text = f"try_cast({f'unix_micros({highest})' if kind == 'timestamp' else highest} AS string)"
     unmoved = f"{highest} <=> {_value(start)}" if start else "false"
     ((value, is_unmoved),) = engine.collect(rows.selectExpr(as_text, unmoved))
     hashed = {
@@ -101,6 +102,15 @@ def changed_column(rows: DataFrame, position: Position) -> str | None:
         if name not in families or family not in (families[name], "void")
     )
     return next(changed, None)
+
+
+def has_edge_row(engine: Engine, rows: DataFrame, position: Position) -> bool:
+    """Whether one of the rows that the position counts is there, with the very values that it had."""
+    if changed_column(rows, position):
+        return False
+    name = quote(_field(rows, position["watermark"]).name)
+    edge = _counted(rows.where(f"{name} <=> {_value(position)}"), name, position)
+    return bool(engine.collect(edge.where("_pipetree_limit > 0").selectExpr("1").limit(1)))
 
 
 def up_to(rows: DataFrame, end: Position) -> DataFrame:
@@ -173,7 +183,8 @@ def _as_text(value: str, kind: DataType) -> str:
     if isinstance(kind, NumericType):
         # Engines print floats differently, but decimals alike.
         is_float = isinstance(kind, DoubleType | FloatType)
-        exact = f"CAST({f'try_cast({value} AS decimal(38, 10))' if is_float else value} AS string)"
+        # Without ANSI mode, CAST writes a small decimal with an exponent.
+        exact = f"try_cast({f'try_cast({value} AS decimal(38, 10))' if is_float else value} AS string)"
         trimmed = (
             f"IF(contains({exact}, '.'), trim(TRAILING '.' FROM trim(TRAILING '0' FROM {exact})), {exact})"
         )

@@ -1,4 +1,7 @@
 # yaml-language-server: $schema=pipeline.schema.json
+engine:
+  timezone: UTC # so that every machine gives the same rows
+
 vars:
   currency: EUR
 

@@ -1,17 +1,21 @@
 import subprocess
 import sys
+from importlib.util import find_spec
 
+import pyspark
 import pytest
 
 from pipetree.engines.connect import open_session
 from pipetree.engines.jvm.launch import launch
 from pipetree.engines.jvm.settings import spark_jars
 from pipetree.engines.sail_launch import launch_sail
+from pipetree.engines.versions import PYSPARK
 from tests.helpers import Folder
 from tests.integration.lake import Lake
 from tests.integration.servers import free_port
 
 ENGINES = ("spark", "connect", "sail")
+IS_SPARK_3 = PYSPARK[0] == 3
 UTC = {"spark.sql.session.timeZone": "UTC"}
 HADOOP = next(jar for jar in spark_jars() if jar.name.startswith("hadoop-client-api")).stem.rpartition("-")[2]
 PACKAGES = [f"org.apache.hadoop:hadoop-azure:{HADOOP}", "org.postgresql:postgresql:42.7.15"]
@@ -46,10 +50,15 @@ def pytest_collection_modifyitems(config, items):
     def engine_of(item):
         return (getattr(item, "callspec", None) and item.callspec.params.get("engine")) or "sail"
 
+    def can_run(item):
+        """On an older Spark, as in `make soak`."""
+        lacking = {"with_sail": not find_spec("pysail"), "spark_4": IS_SPARK_3}
+        return not any(item.get_closest_marker(mark) for mark in lacking if lacking[mark])
+
     wanted = config.getoption("--engines", ",".join(ENGINES)).split(",")
     own = [item for item in items if "integration" in item.path.parts]
     kept = sorted(
-        (item for item in own if engine_of(item) in wanted),
+        (item for item in own if engine_of(item) in wanted and can_run(item)),
         key=lambda item: (ENGINES.index(engine_of(item)), item.path),
     )
     items[:] = [item for item in items if "integration" not in item.path.parts] + kept
@@ -65,7 +74,15 @@ def spark(engine, tmp_path_factory):
     def project(**conf):
         folder = Folder(tmp_path_factory.mktemp("session"))
         conf |= UTC | {"spark.master": "local[4]", "spark.sql.shuffle.partitions": "2"}
-        folder.pipeline({"t.a": {}}, engine={"conf": conf, "packages": PACKAGES, "tuning": "small"})
+        packages = PACKAGES
+        if IS_SPARK_3:
+            # As the platforms hand it in.
+            conf["spark.sql.ansi.enabled"] = "false"
+            # Or its own CSV reader, with which ours is compared, fails on times that Spark 2 read otherwise.
+            conf["spark.sql.legacy.timeParserPolicy"] = "CORRECTED"
+            if engine == "connect":
+                packages = [*packages, f"org.apache.spark:spark-connect_2.12:{pyspark.__version__}"]
+        folder.pipeline({"t.a": {}}, engine={"conf": conf, "packages": packages, "tuning": "small"})
         return folder
 
     if engine != "connect":
@@ -89,4 +106,5 @@ def spark(engine, tmp_path_factory):
 def lake(spark, engine, tmp_path):
     lake = Lake(spark, tmp_path, engine)
     yield lake
+    lake.set_zone("UTC")
     lake.forget()

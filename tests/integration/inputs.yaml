@@ -211,3 +211,45 @@ a_watermark_after_a_bare_header:
   runs: ["id,n\n", "id,n\n1,9\n", "id,n\n1,9\n2,10\n"]
   select: n
   rows: [[9], [10]]
+
+# Logic
+a_timestamp_appended_twice:
+  table: {strategy: append}
+  system: sql
+  runs: ["SELECT 1 id, TIMESTAMP '2026-05-04 10:00:00' at", "SELECT 2 id, TIMESTAMP '2026-05-04 11:00:00' at"]
+  select: id
+  rows: [[1], [2]]
+branches_of_two_types:
+  system: sql
+  runs: ["SELECT CASE WHEN refunded THEN 0 ELSE amount END AS net FROM VALUES (false, 12.75), (true, 3.00) AS v(refunded, amount)"]
+  select: CAST(net AS double)
+  rows: [[12.75], [0]]
+a_temporary_view_first:
+  system: sql
+  runs: ["CREATE OR REPLACE TEMP VIEW few AS SELECT 1 id;\nSELECT * FROM few"]
+  select: id
+  rows: [[1]]
+a_union_of_two_types:
+  system: sql
+  runs: ["SELECT 0 AS net UNION ALL SELECT 12.75"]
+  select: CAST(net AS double)
+  rows: [[12.75], [0]]
+an_empty_partition_value_beside_one_that_needs_no_escaping:
+  table: {strategy: append, partition_by: [city]}
+  system: sql
+  runs: ["SELECT * FROM VALUES (1, ''), (2, 'Rome') AS v(id, city)"]
+  select: city
+  rows: [[null], [Rome]]
+both_zeros_are_one_key:
+  table: {strategy: scd2, business_key: [id]}
+  system: sql
+  runs:
+    - SELECT id * 0D AS id, array(id * 0D) AS v FROM VALUES (-1), (1) AS v(id)
+    - SELECT id * 0D AS id, array(id * 0D) AS v FROM VALUES (-1) AS v(id)
+  select: CAST(id AS string)
+  rows: [["0.0"]]
+a_summer_after_2099:
+  system: {type: csv}
+  runs: ["at\n2150-07-01 02:00:00\n"]
+  select: unix_seconds(at)
+  rows: [[5695920000]]

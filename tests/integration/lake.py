@@ -93,6 +93,10 @@ class Lake(Folder):
         actions = [json.loads(line) for commit in commits for line in commit.read_text().splitlines()]
         return [action["metaData"] for action in actions if "metaData" in action][-1]
 
+    def set_zone(self, zone):
+        """Until the test ends."""
+        self.spark.conf.set("spark.sql.session.timeZone", zone)
+
     def forget(self):
         """Leaves the session as a new process would find it. The tables are external, and stay."""
         for database, *_ in self.spark.sql("SHOW DATABASES").collect():

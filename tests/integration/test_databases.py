@@ -10,6 +10,8 @@ from tests.integration.servers import PASSWORD, ResettingProxy
 
 pytestmark = pytest.mark.engines("spark")
 
+AMOUNT = Decimal("123456789012345678901.000000001")
+
 
 @pytest.fixture(scope="module")
 def port():
@@ -41,24 +43,52 @@ def test_a_reset_in_the_middle_of_a_read_is_retried(lake, sql, port):
     assert lake.rows("count(*), count(DISTINCT id)") == [(30_000, 30_000)]
 
 
-def test_values_arrive_unchanged_under_any_time_zone(lake, sql, port):
+@pytest.fixture
+def set_jvm_zone(spark):
+    zones = spark._jvm.java.util.TimeZone
+    before = zones.getDefault()
+    yield lambda name: zones.setDefault(zones.getTimeZone(name))
+    zones.setDefault(before)
+
+
+def test_no_zone_of_jvm_session_or_server_loses_or_changes_a_row(lake, sql, port, set_jvm_zone):
     sql("CREATE TABLE items (at timestamptz, wall timestamp, amount numeric(30, 9), v text)")
-    lake.source(system(port), watermark="at")
+    far_west = system(port, options={"sessionInitStatement": "SET TIME ZONE 'Etc/GMT+12'"})
+    tables = {
+        f"t.{name}": {"source": {"system": "s", "object": "items", "watermark": name}, "strategy": "append"}
+        for name in ("at", "wall")
+    }
+    lake.pipeline(tables, systems={"s": far_west})
     # 01:30 comes twice that night in New York, and 02:30 on 8 March not at all.
-    for zone, at in [("Asia/Kolkata", "05:30"), ("America/New_York", "05:30"), ("America/New_York", "06:10")]:
-        sql(
-            f"INSERT INTO items VALUES ('2026-11-01 {at}:00.000001+00', "
-            f"'2026-03-08 02:30', 123456789012345678901.000000001, NULL)"
-        )
-        lake.spark.conf.set("spark.sql.session.timeZone", zone)
-        try:
-            assert lake.load_source().rows_written == 1
-        finally:
-            lake.spark.conf.set("spark.sql.session.timeZone", "UTC")
-    rest = ("2026-03-08 02:30:00", Decimal("123456789012345678901.000000001"), None)
-    assert lake.rows("CAST(at AS string), CAST(wall AS string), amount, v") == [
-        (f"2026-11-01 {at}:00.000001", *rest) for at in ("05:30", "05:30", "06:10")
+    nights = [
+        ("America/New_York", "05:30", "02:30"),
+        ("Pacific/Kiritimati", "05:30", "02:30"),
+        ("America/New_York", "06:10", "03:10"),
     ]
+    for zone, at, wall in nights:
+        sql(f"INSERT INTO items VALUES ('2026-11-01 {at}:00.000001+00', '2026-03-08 {wall}', {AMOUNT}, NULL)")
+        set_jvm_zone(zone)
+        lake.set_zone(zone)
+        assert [(each.error_message, each.rows_written) for each in lake.run().results.values()] == [
+            (None, 1)
+        ] * 2
+    lake.set_zone("UTC")
+    for fqn in tables:
+        assert lake.rows("CAST(at AS string), CAST(wall AS string), amount, v", fqn) == [
+            (f"2026-11-01 {at}:00.000001", f"2026-03-08 {wall}:00", AMOUNT, None) for _, at, wall in nights
+        ]
+
+
+def test_the_driver_streams_a_table(lake, sql, port):
+    # It opens a named portal only if it fetches in pieces.
+    sql("CREATE VIEW items AS SELECT count(*) AS portals FROM pg_cursors WHERE name <> ''")
+    options = {"ours": {}, "theirs": {"fetchSize": 50}, "whole": {"fetchsize": 0}}
+    lake.pipeline(
+        {f"t.{name}": {"source": {"system": name, "object": "items"}} for name in options},
+        systems={name: system(port, options=own) for name, own in options.items()},
+    )
+    assert lake.run().succeeded
+    assert [lake.rows("portals", f"t.{name}") for name in options] == [[(1,)], [(1,)], [(0,)]]
 
 
 def test_a_wrong_or_unset_password_fails_at_once(lake, sql, port, monkeypatch):

@@ -88,8 +88,24 @@ def test_a_parents_deletes_pass_on_or_are_noted(lake):
     assert digest.results["t.noted"].notes == ("1 deleted or historical input row(s) loaded as active",)
 
 
+def counting(lake, rows):
+    """Logic that leaves a mark for each row that it computes."""
+    return f"""
+        from pyspark.sql import functions as F
+
+        def counted(number):
+            with open({str(lake.path / "marks")!r}, "a") as marks:
+                marks.write("x")
+            return number
+
+        marked = F.udf(counted, "long", useArrow=False)("id")
+        result = spark.range({rows}).select(marked.alias("id"), F.expr("uuid() AS v"))
+    """
+
+
 def test_a_batch_is_computed_once(lake):
-    lake.table("scd2", surrogate_key="sk").put("SELECT id, uuid() AS v FROM range(3)")
-    lake.put("SELECT CAST(rand() * 6 AS bigint) + id * 6 AS id, uuid() AS v FROM range(50)")
-    current = [key for key, is_current in lake.rows("id, _is_current") if is_current]
-    assert len(current) == len(set(current)) == len(set(lake.rows("id")))
+    keys = {"strategy": "scd2", "business_key": ["id"], "surrogate_key": "sk", "checks": [{"unique": ["id"]}]}
+    for rows in (3, 5):
+        lake.pipeline({"t.a": keys | {"py": counting(lake, rows)}})
+        lake.load_source()
+    assert (len((lake.path / "marks").read_text()), len(lake.rows())) == (8, 8)

@@ -52,9 +52,7 @@ def assert_every_version_is_whole(lake, first):
 
 @pytest.mark.engines("spark")
 @pytest.mark.parametrize("drifts", [False, pytest.param(True, marks=pytest.mark.soak)])
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=[pytest.mark.soak] * (kind == "scd2")) for kind in TABLES]
-)
+@pytest.mark.parametrize("kind", TABLES)
 def test_on_spark_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts):
     test_a_retry_leaves_what_a_clean_run_leaves(lake, kind, drifts)
 

@@ -41,7 +41,8 @@ def on_sail(folder):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
-@pytest.mark.engines(soak=["spark"])
+@pytest.mark.engines("spark")
+@pytest.mark.with_sail
 def test_spark_and_sail_can_take_turns(lake, tmp_path_factory):
     alone = Folder(tmp_path_factory.mktemp("sail"))
     for _ in three_days(alone):

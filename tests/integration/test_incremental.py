@@ -49,9 +49,7 @@ def test_a_watermark_takes_rows_at_its_last_value_and_null_once(lake):
 
 
 @pytest.mark.engines("spark", "sail", soak=["connect"])
-@pytest.mark.parametrize(
-    "kind", ["stream into append", pytest.param("watermark into scd2", marks=pytest.mark.soak)]
-)
+@pytest.mark.parametrize("kind", ["stream into append", "watermark into scd2"])
 def test_a_failure_at_each_step_then_a_new_run_loses_and_doubles_nothing(lake, monkeypatch, kind):
     is_stream, steps, reached = "stream" in kind, iter(()), []
     if is_stream:

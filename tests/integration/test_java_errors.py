@@ -3,11 +3,13 @@
 import base64
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 
 import pytest
 
 from pipetree.adapters.java_chain import java_chain
 from pipetree.adapters.java_errors import translate
+from pipetree.engines.versions import PYSPARK
 from pipetree.executor.retry import Throttled
 from pipetree_fakes import Link, java_error
 
@@ -64,7 +66,8 @@ def verdicts(error):
 
 @pytest.mark.parametrize(("surface", "chain"), CHAINS)
 def test_a_fake_error_looks_like_the_real_one_and_is_classified_alike(spark, surface, chain):
-    import delta.exceptions.captured  # noqa: F401 (it makes pyspark raise Delta's own Python types)
+    # It makes pyspark raise Delta's own Python types.
+    import_module("delta.exceptions" if PYSPARK[0] == 3 else "delta.exceptions.captured")
 
     with pytest.raises(Exception) as raised:  # noqa: PT011 (the type is compared below)
         spark._jvm.scala.util.Failure(throwable(spark._jvm, *chain)).get()

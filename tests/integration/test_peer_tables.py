@@ -19,6 +19,7 @@ def continued(lake, rows, **options):
     assert digest.succeeded, {fqn: each.error_message for fqn, each in digest.results.items()}
 
 
+@pytest.mark.spark_4
 def test_its_tables_are_continued_in_place(lake):
     continued(lake, "id,name,seq,op,city\n1,Anne,3,U,Oslo\n2,Bob,3,I,\n3,Cy,1,I,\n4,Di,3,I,\n")
     current = [(-1, None), (1, "Anne"), (2, "Bob"), (3, "Cy"), (4, "Di")]
@@ -45,6 +46,7 @@ def test_sail_refuses_its_identity_columns_and_continues_the_rest(lake):
     assert ("identity column" in result.error_message, lake.versions("bronze.latest")) == (True, before)
 
 
+@pytest.mark.spark_4
 def test_init_keeps_its_identity_column_and_reuses_no_key(lake):
     continued(lake, "id,name,seq,op\n1,Ann,1,I\n", init=True, select="versions")
     before = dict(lake.rows("sk, id", "bronze.versions", versionAsOf=2))

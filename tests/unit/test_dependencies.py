@@ -21,12 +21,19 @@ from pipetree.graph.sql_reads import sql_reads
         ("SELECT /*+ BROADCAST(y) */ * FROM a.x y", "a.x"),
         ("SELECT * FROM a.x VERSION AS OF 3", "a.x"),
         ("SELECT * FROM IDENTIFIER('a.x')", "a.x"),
+        ("SELECT * FROM IDENTIFIER('a' || '.' 'x') JOIN IDENTIFIER(concat('a.', 'y'))", "a.x a.y"),
+        ("TABLE a.x", "a.x"),
+        ("WITH c AS (TABLE x) TABLE c UNION ALL TABLE a.y", "x a.y"),
+        ("SELECT DISTINCT table FROM a.x WHERE id IN (TABLE a.y)", "a.x a.y"),
+        ("FROM a.x |> SET n = (SELECT max(n) FROM a.y), m = 2 |> DROP k, `l` |> OFFSET 1", "a.x a.y"),
+        ("SELECT * FROM (FROM a.x |> UNION ALL TABLE a.y |> EXCEPT SELECT * FROM a.z)", "a.x a.y a.z"),
+        ("SELECT v:a.b::int FROM a.x", "a.x"),
         ("CREATE TEMP VIEW v AS SELECT * FROM a.x; SELECT * FROM v;", "a.x"),
     ],
 )
 def test_sql(sql, tables):
     reads = sql_reads(sql)
-    assert (set(reads.tables()), reads.unreadable) == (set(tables.split()), [])
+    assert (set(reads.tables()), reads.unreadable + reads.unparsable) == (set(tables.split()), [])
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,7 @@ def test_python(source, tables):
         ("py", "x = 1\nresult = spark.table(input())"),
         ("py", "n = 'a'\nn = 'b'; spark.table(n)"),
         ("py", "x = 1\nresult = ("),
-        ("sql", "SELECT *\nFROM ((a"),
+        ("sql", "SELECT *\nFROM IDENTIFIER(current_schema() || '.a')"),
     ],
 )
 def test_what_cannot_be_read_is_an_error_under_auto_and_otherwise_a_warning(folder, caplog, kind, text):
@@ -65,6 +72,47 @@ def test_what_cannot_be_read_is_an_error_under_auto_and_otherwise_a_warning(fold
     folder.pipeline({"t.a": {kind: text}})
     folder.load()
     assert "PT2004" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT *\n\nFROM ((a",
+        "SELECT 1,\n\n'open\nFROM a",
+        "CREATE TEMP VIEW v\nAS SELECT 1;\nSELECT FROM WHERE",
+    ],
+)
+def test_sql_that_does_not_parse_says_so_with_its_line(folder, sql):
+    folder.pipeline({"t.a": {"sql": sql, "depends_on": "auto"}})
+    said = str(folder.refusal())
+    assert ("t_a.sql:3: the SQL does not parse" in said, "parents" in said) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("sql", "said"),
+    [
+        (
+            "\nSET spark.sql.ansi.enabled = false;\nSELECT 1",
+            "'SET spark.sql.ansi.enabled =' is followed by another",
+        ),
+        ("CREATE TEMP VIEW v AS SELECT 1;\nSELECT 1; SELECT 2", "'SELECT 1' is followed by another"),
+        ("-- shared\nCREATE GLOBAL TEMP VIEW v AS SELECT 1; SELECT 1", "is followed by another"),
+        ("CREATE TEMP VIEW v AS SELECT 1;\nDROP TABLE a.b", "does not end with a query"),
+        ("\nCREATE TEMP VIEW v AS SELECT 1", "does not end with a query"),
+        ("CREATE TEMP VIEW v AS SELECT 1;\nCREATE OR REPLACE TEMP VIEW V AS SELECT 2; TABLE v", "made twice"),
+        ("\nCREATE TEMP VIEW v; SELECT 1", "needs a plain name"),
+    ],
+)
+def test_validate_refuses_any_other_statement(folder, sql, said):
+    folder.pipeline({"t.a": {"sql": sql, "depends_on": []}})
+    refusal = folder.refusal()
+    assert (refusal.code, "t_a.sql:2" in str(refusal), said in str(refusal)) == ("PT1016", True, True)
+
+
+def test_a_view_hides_a_table_and_brings_its_own_parents(folder):
+    view = "CREATE TEMP VIEW b (n COMMENT 'a, (b') COMMENT ';' AS -- ;\n TABLE t.a /* ; */;;\nSELECT ';' FROM b;\n"
+    folder.pipeline({"t.a": {}, "t.b": {}, "t.c": {"sql": view, "depends_on": "auto"}})
+    assert folder.load().tree.parents["t.c"] == ("t.a",)
 
 
 def test_parents_are_found_whatever_their_case_and_a_table_may_read_itself(folder):

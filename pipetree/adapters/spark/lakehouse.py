@@ -25,7 +25,11 @@ from pipetree.sources.reading import Reading
 from pipetree.storage.records import Store
 
 # A pinned batch cannot be computed again, so only a new attempt gets over the loss of a worker.
-_PIN_LOST = ("[CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND]", "[DELTA_MERGE_MATERIALIZE_SOURCE_FAILED_REPEATEDLY]")
+_PIN_LOST = (
+    "[CHECKPOINT_RDD_BLOCK_ID_NOT_FOUND]",
+    "Checkpoint block rdd_",  # Spark 3.5
+    "[DELTA_MERGE_MATERIALIZE_SOURCE_FAILED_REPEATEDLY]",
+)
 
 
 @dataclass

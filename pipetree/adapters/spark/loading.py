@@ -2,13 +2,16 @@
 
 import re
 import time
+import traceback
 from functools import partial
 
 from pipetree.adapters.base import Table
-from pipetree.adapters.messages import error_message
+from pipetree.adapters.messages import add_remark, error_message
 from pipetree.adapters.spark.lakehouse import Lakehouse
+from pipetree.config.logic import Logic
 from pipetree.config.pipeline import RUN_LOG
 from pipetree.engines.sql import table_name
+from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.run import Run
 from pipetree.load.adopting import Proposal, propose
@@ -29,9 +32,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
     with house.target(table) as target, house.reading(target, spark, init) as reading:
         undeclared = [fqn for fqn in house.project.undeclared.get(table.fqn, ()) if _is_ours(house, fqn)]
         parents = [*house.project.tree.parents[table.fqn], *undeclared]
-        built_from = partial(
-            Origin, fingerprint(pipeline, table), spark.conf.get("spark.sql.session.timeZone") or ""
-        )
+        built_from = partial(Origin, fingerprint(pipeline, table), zone_of(spark))
 
         def before_commit() -> None:
             target.before_commit()
@@ -55,8 +56,12 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
         except Exception as error:
             if missing := _missing_parent(house, table, error):
                 raise PipetreeError(Code.NOT_STORED, missing) from error
+            if (logic := pipeline.logic.get(table.fqn)) and not isinstance(error, PipetreeError):
+                add_remark(
+                    error, ", ".join([*_unknown_tables(house, table, error), f"in {_place(logic, error)}"])
+                )
             raise
-    report.notes += reading.notes
+    report.notes += [note for note in reading.notes if note not in report.notes]
     for fqn in undeclared:
         report.notes.append(
             f"it reads {fqn}, which is stored but not declared here, so this pipeline never refreshes it"
@@ -98,3 +103,22 @@ def _missing_parent(house: Lakehouse, table: Table, error: Exception) -> str | N
                 return f"{fqn} is not stored, since its source has given no file yet"
             return f"{fqn} is not stored yet; run it first"
     return None
+
+
+def _unknown_tables(house: Lakehouse, table: Table, error: Exception) -> list[str]:
+    """Sail names a missing table without its schema."""
+    bare = re.search(r"Table or view not found: (\w+)$", error_message(error))
+    read = house.project.undeclared.get(table.fqn, ())
+    return [
+        f"no table is named {fqn}"
+        for fqn in read
+        if bare
+        and re.fullmatch(rf"\w+\.{bare[1].lower()}", fqn, re.ASCII)
+        and not house.engine.catalog.find(fqn).is_stored
+    ]
+
+
+def _place(logic: Logic, error: Exception) -> str:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == str(logic.path)]
+    return logic.place(lines[-1]) if lines else str(logic.path)

@@ -6,6 +6,7 @@ from pipetree.config.pipeline import Pipeline, is_url
 from pipetree.engines.base import Engine
 from pipetree.engines.choosing import own_warehouse
 from pipetree.masking import without_credentials_in
+from pipetree.platforms import on_platform
 from pipetree.storage.files import LocalFiles
 from pipetree.storage.records import FileStore, Store, WarehouseStore
 
@@ -13,7 +14,9 @@ from pipetree.storage.records import FileStore, Store, WarehouseStore
 def open_records(pipeline: Pipeline, engine: Engine) -> tuple[Store, str | None]:
     """The store, and the folder for locks if there can be any."""
     warehouse = engine.catalog.warehouse
-    inside = f"{warehouse or own_warehouse(engine.spark)}/_pipetree"
+    # Serverless compute refuses to show most of its settings.
+    is_elsewhere = pipeline.engine.state and on_platform()
+    inside = "" if is_elsewhere else f"{warehouse or own_warehouse(engine.spark)}/_pipetree"
     root = pipeline.locate(pipeline.engine.state).rstrip("/") if pipeline.engine.state else inside
     files = engine.files(root)
     store, locks = FileStore(files, root), f"{root}/locks" if isinstance(files, LocalFiles) else None

@@ -98,7 +98,8 @@ def _write(target: Target, run: Run, digest: Digest) -> None:
         each.name if each.name in _COLUMNS else f"{null(each.dataType)} AS {quote(each.name)}"
         for each in stored
     ]
-    target.replace_run(rows.selectExpr(*columns, *added), run.execution_id)
+    schema = StructType([*stored, *(_SCHEMA[name] for name in added)])
+    target.replace_run(rows.selectExpr(*columns, *added), schema, run.execution_id)
 
 
 def _runs(target: Target, limit: int) -> list[dict[str, Any]]:

@@ -12,7 +12,7 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from pipetree.adapters.messages import error_message
-from pipetree.delta.target import Target
+from pipetree.delta.target import Target, temporary_view
 from pipetree.engines.base import Engine
 from pipetree.engines.sql import ddl, null, quote
 from pipetree.errors import Code, PipetreeError, Problem
@@ -46,7 +46,7 @@ def schema_problems(
                 with engine.working_on(fqn), read(target, session, init) as reading:
                     batch = read_columns(reading)
                     if batch is not None and (stand_in := _stand_in(target, batch, views, init)):
-                        views[fqn.lower()] = stand_ins.enter_context(target.view(stand_in))
+                        views[fqn.lower()] = stand_ins.enter_context(temporary_view(engine, stand_in))
             except (Exception, SystemExit) as error:
                 unresolved.add(fqn)
                 message = (
@@ -62,7 +62,8 @@ def schema_problems(
                     )
                 else:
                     code = error.code if isinstance(error, PipetreeError) else Code.UNRESOLVED
-                    problems.append(Problem(code, message, fqn))
+                    logic = project.pipeline.logic.get(fqn) if code == Code.UNRESOLVED else None
+                    problems.append(Problem(code, f"{message} (in {logic.path})" if logic else message, fqn))
     return problems
 
 

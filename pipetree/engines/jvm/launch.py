@@ -23,6 +23,7 @@ from pipetree.config.secrets import reveal_all
 from pipetree.engines.jvm.jars import cache_file, known_jars, on_class_path, remember_jars, turn_to_fetch
 from pipetree.engines.jvm.preloading import preloading
 from pipetree.engines.jvm.settings import DELTA, is_local, is_tuned, settings
+from pipetree.engines.zones import zone_setting
 from pipetree.errors import Code, PipetreeError
 from pipetree.masking import masked
 from pipetree.platforms import LocalPlatform, Platform
@@ -94,6 +95,7 @@ def _submitted(pipeline: Pipeline, platform: Platform) -> tuple[SparkSession, Ca
     ours = {
         **DELTA,
         "spark.sql.warehouse.dir": pipeline.warehouse,
+        **zone_setting(pipeline),
         **reveal_all(pipeline.engine.conf, platform),
     }
     try:

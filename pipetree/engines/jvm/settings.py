@@ -10,12 +10,13 @@ from itertools import accumulate
 from pathlib import Path
 
 import pyspark
-from pyspark.find_spark_home import _find_spark_home
 
 from pipetree.config.pipeline import Pipeline, is_url
 from pipetree.config.secrets import reveal_all
 from pipetree.config.systems import FileSystem, StreamSystem
 from pipetree.engines.drivers import driver_packages
+from pipetree.engines.versions import PYSPARK, check_delta
+from pipetree.engines.zones import zone_setting
 from pipetree.errors import Code, PipetreeError
 from pipetree.platforms import Platform
 
@@ -55,7 +56,7 @@ _SMALL = {
     "spark.shuffle.compress": "false",
     "spark.rdd.compress": "false",
 }
-_JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:InitialRAMPercentage=15"
+_JVM = "-XX:+UseParallelGC -XX:MetaspaceSize=400m -XX:InitialRAMPercentage=15.0"
 if sys.platform == "linux":
     # Hadoop starts a chmod for each local file that it writes, and a fresh heap costs a fault for each page.
     _JVM += " -Djdk.lang.Process.launchMechanism=VFORK -XX:+UseTransparentHugePages"
@@ -85,7 +86,11 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
         "spark.sql.warehouse.dir": pipeline.warehouse,
         "spark.jars.packages": ",".join(dict.fromkeys(packages)),
         **DELTA,
+        **zone_setting(pipeline),
     }
+    if PYSPARK[0] == 3:
+        # As on later versions, and on Sail. Without it a failed cast is a NULL, and a sum may wrap.
+        ours["spark.sql.ansi.enabled"] = "true"
     ours |= _LOCAL if is_local(master) else {}
     if is_tuned(pipeline, master):
         ours |= _tuning(pipeline, own)
@@ -106,6 +111,9 @@ def is_tuned(pipeline: Pipeline, master: str) -> bool:
 
 
 def spark_jars() -> list[Path]:
+    # pyspark-client lacks it.
+    from pyspark.find_spark_home import _find_spark_home
+
     return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
 
 
@@ -181,6 +189,9 @@ def _delta_package() -> str:
         raise PipetreeError(
             Code.ENGINE_NOT_INSTALLED, f"Delta Lake for Spark is not installed: {remedy}"
         ) from None
+    check_delta(version)
+    if PYSPARK[0] == 3:
+        return f"io.delta:delta-spark_2.12:{version}"
     # From Delta 4.1 there is one build for each minor version of Spark.
     spark = "" if version.startswith("4.0.") else "_" + ".".join(pyspark.__version__.split(".")[:2])
     return f"io.delta:delta-spark{spark}_2.13:{version}"

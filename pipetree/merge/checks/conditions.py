@@ -6,7 +6,8 @@ from pyspark.sql.types import BooleanType
 
 from pipetree.adapters.messages import error_message
 from pipetree.delta.names import storable_name
-from pipetree.engines.sql import quote
+from pipetree.delta.target import Target
+from pipetree.engines.sql import null, quote
 from pipetree.errors import Code, PipetreeError
 
 
@@ -23,3 +24,17 @@ def with_condition(batch: DataFrame, name: str, condition: str, key: str) -> Dat
         return rows.drop(*aliases) if aliases else rows
     except PySparkException as error:
         raise PipetreeError(Code.UNUSABLE_COLUMN, f"`{key}`: {error_message(error)}") from error
+
+
+def doubts_of_conditions(target: Target, batch: DataFrame) -> list[str]:
+    """On a frame of the batch's types alone, so that none is raised about how the batch was made."""
+    table = target.table
+    conditions = list(filter(None, [table.merge.delete_when, *(check.expect for check in table.checks)]))
+    if not (conditions and target.engine.has_doubts):
+        return []
+    rows = target.engine.spark.range(1).selectExpr(
+        *(f"{null(each.dataType)} AS {quote(each.name)}" for each in batch.schema)
+    )
+    for index, condition in enumerate(conditions):
+        rows = with_condition(rows, f"_pipetree_{index}", condition, "expect")
+    return target.engine.doubts(rows)

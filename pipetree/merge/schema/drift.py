@@ -6,11 +6,11 @@ from pyspark.sql.types import DataType, StringType, StructField, StructType
 
 from pipetree.config.tables import Table
 from pipetree.delta.names import folded, storable_name
-from pipetree.engines.sql import comparable
+from pipetree.engines.sql import has_order, without_void
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.merge import audit
 from pipetree.merge.schema.shape import Column, Shape
-from pipetree.merge.schema.types import Otherwise, alike, wider, with_storable_names, without_void
+from pipetree.merge.schema.types import Otherwise, alike, wider, with_storable_names
 from pipetree.merge.strategies import strategy_of
 
 
@@ -126,7 +126,7 @@ def _check_declared(shape: Shape, batch_names: Sequence[str]) -> None:
                 )
                 raise PipetreeError(Code.MISSING_COLUMN, f"{message}, or rebuild with --init")
             (column,) = shape.named([name])
-            if comparable(name, column.kind) != name:
+            if not has_order(column.kind):
                 message = f"`{key}` names {name!r}, but a {column.kind.simpleString()} has no order; cast it"
                 raise PipetreeError(Code.UNUSABLE_COLUMN, message)
 

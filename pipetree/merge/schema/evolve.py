@@ -1,12 +1,11 @@
 """Brings a stored table to its new shape, in commits that change no stored value."""
 
-from pyspark.sql import functions
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField, StructType
 
 from pipetree.delta.target import Target
 from pipetree.engines.base import NewColumn
-from pipetree.engines.sql import ddl, quote
-from pipetree.merge.schema import settings
+from pipetree.engines.sql import ddl, quote, rebuilt
+from pipetree.merge.schema.keeping import overwrite
 from pipetree.merge.schema.shape import Shape
 from pipetree.merge.schema.types import convert
 
@@ -26,14 +25,16 @@ def enable_types(target: Target, shape: Shape, stored: StructType) -> None:
 def evolve(target: Target, shape: Shape, stored: StructType) -> None:
     if widened := {column.name: column.kind for column in shape.columns if column.widens}:
         # Delta's own type widening needs no rewrite, but would lock older readers out.
-        marks = {settings.KEY: settings.settings_of(target.table)}
-        columns = (
-            functions.expr(
-                convert(quote(field.name), field.dataType, widened.get(field.name, field.dataType))
-            ).alias(field.name, metadata=marks if field.name == "_execution_id" else field.metadata)
-            for field in stored
+        columns = StructType(
+            [StructField(each.name, widened.get(each.name, rebuilt(each.dataType))) for each in stored]
         )
-        target.rewrite(target.stored().select(*columns))
+        rows = target.stored().selectExpr(
+            *(
+                f"{convert(quote(old.name), old.dataType, new.dataType)} AS c{index}"
+                for index, (old, new) in enumerate(zip(stored, columns, strict=True))
+            )
+        )
+        overwrite(target, rows, columns, target.detail.partition_by)
     added = [
         NewColumn(column.name, column.kind, before.name)
         for before, column in zip(shape.columns, shape.columns[1:], strict=False)

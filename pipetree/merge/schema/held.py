@@ -17,8 +17,7 @@ from pyspark.sql.types import (
 
 from pipetree.delta.names import folded
 from pipetree.delta.target import Target
-from pipetree.engines.sql import quote
-from pipetree.merge.schema.types import without_void
+from pipetree.engines.sql import quote, without_void
 
 _WHOLE, _FRACTIONS = (IntegerType(), LongType()), (FloatType(), DoubleType())
 

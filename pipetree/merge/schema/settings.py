@@ -5,7 +5,6 @@ table that another tool wrote is examined once, and then gets them as a property
 """
 
 import json
-from collections.abc import Mapping
 from typing import Any
 
 from pyspark.sql.types import StructType
@@ -37,8 +36,13 @@ def settings_of(table: Table) -> str:
     return json.dumps(settings)
 
 
-def _recorded_in(metadata: Mapping[str, Any]) -> str | None:
+def are_in(stored: StructType, table: Table) -> bool:
+    return bool(json.loads(_recorded_in(stored) or "{}") == json.loads(settings_of(table)))
+
+
+def _recorded_in(stored: StructType | None) -> str | None:
     """Sail stores a column's metadata one level down, and rewrites a text that is JSON as an object."""
+    metadata = stored["_execution_id"].metadata if stored and "_execution_id" in stored.names else {}
     nested = metadata.get("SPARK::metadata::json") or {}
     found = metadata.get(KEY) or (json.loads(nested) if isinstance(nested, str) else nested).get(KEY)
     return json.dumps(found) if isinstance(found, dict) else found
@@ -47,9 +51,7 @@ def _recorded_in(metadata: Mapping[str, Any]) -> str | None:
 def check_settings(target: Target, stored: StructType) -> bool:
     """Refuses a table that was written under other settings. False if it has yet to record its own."""
     wanted = json.loads(settings_of(target.table))
-    recorded = _recorded_in(stored["_execution_id"].metadata) if "_execution_id" in stored.names else None
-    recorded = recorded or _recorded_in(target.detail.column_metadata.get("_execution_id", {}))
-    recorded = recorded or target.detail.properties.get(KEY)
+    recorded = _recorded_in(stored) or _recorded_in(target.detail.schema) or target.detail.properties.get(KEY)
     found = json.loads(recorded) if recorded else _examine(target, stored)
     if found.get("format", FORMAT) != FORMAT:
         raise PipetreeError(Code.LAYOUT_CHANGED, "a newer pipetree wrote this table; upgrade this one")

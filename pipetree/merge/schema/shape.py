@@ -8,7 +8,7 @@ from pyspark.sql.types import DataType, StringType
 
 from pipetree.config.tables import Table
 from pipetree.delta.names import folded
-from pipetree.engines.sql import above, comparable, ddl, same
+from pipetree.engines.sql import above, canonical, comparable, ddl, same
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +60,14 @@ class Shape:
 
     def as_stored(self, value: str, column: Column) -> str:
         """Delta reads an empty partition value back as NULL."""
+        value = self.as_compared(value, column)
         is_partition = self.table.partition_by and column in self.named(self.table.partition_by)
         return f"nullif({value}, '')" if is_partition and isinstance(column.kind, StringType) else value
+
+    def as_compared(self, value: str, column: Column) -> str:
+        """Keys and sequences have one form for each value, so that plain joins and sorts will do."""
+        is_compared = self.table.is_scd and (column in self.key or column in self.sequence)
+        return canonical(value, column.kind) if is_compared else value
 
     def same_key(self, left: str, right: str) -> str:
         return same(refs(left, self.key), refs(right, self.key))
@@ -79,7 +85,9 @@ class Shape:
 
 
 def refs(side: str, columns: Iterable[Column]) -> list[str]:
-    return [f"{side}.{column.ref}" if side else column.ref for column in columns]
+    """`side` is an alias, or a prefix if it ends with `_`."""
+    prefix = side if side[-1:] in ("", "_") else f"{side}."
+    return [prefix + column.ref for column in columns]
 
 
 def listed(side: str, columns: Iterable[Column]) -> str:

@@ -22,7 +22,7 @@ from pyspark.sql.types import (
 )
 
 from pipetree.delta.names import storable_name
-from pipetree.engines.sql import comparable, ddl, literal, null, quote
+from pipetree.engines.sql import comparable, ddl, literal, null, quote, rebuilt, without_void
 
 _INTEGER_DIGITS: dict[DataType, int] = {ByteType(): 3, ShortType(): 5, IntegerType(): 10, LongType(): 19}
 # Whole numbers of up to this many digits are exact.
@@ -33,24 +33,7 @@ Otherwise = Callable[[tuple[str, ...], DataType, DataType], DataType | None]
 
 
 def with_storable_names(kind: DataType) -> DataType:
-    return _rebuilt(kind, storable_name, lambda leaf: leaf)
-
-
-def without_void(kind: DataType) -> DataType:
-    """Delta cannot store the type of a bare NULL."""
-    return _rebuilt(kind, str, lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
-
-
-def _rebuilt(kind: DataType, name: Callable[[str], str], leaf: Callable[[DataType], DataType]) -> DataType:
-    if isinstance(kind, StructType):
-        return StructType(
-            [StructField(name(each.name), _rebuilt(each.dataType, name, leaf)) for each in kind]
-        )
-    if isinstance(kind, ArrayType):
-        return ArrayType(_rebuilt(kind.elementType, name, leaf))
-    if isinstance(kind, MapType):
-        return MapType(_rebuilt(kind.keyType, name, leaf), _rebuilt(kind.valueType, name, leaf))
-    return leaf(kind)
+    return rebuilt(kind, name=storable_name)
 
 
 def alike(stored: DataType, given: DataType) -> bool:

@@ -7,7 +7,7 @@ from pyspark.sql.types import ArrayType, BooleanType, DataType, StructField, Str
 
 from pipetree.config.tables import Table
 from pipetree.delta.target import Target
-from pipetree.engines.sql import all_of, comparable, descending, literal, null, quote, same
+from pipetree.engines.sql import comparable, literal, null, packed, quote, rank, same
 from pipetree.merge import audit
 from pipetree.merge.audit import EVENTS
 from pipetree.merge.prepare import Batch
@@ -42,13 +42,29 @@ class Scd2AnyOrder(Keyed):
         return table.merge.sequence_by
 
     def of_batch(self, target: Target, staging: Staging, batch: Batch) -> Changes:
-        query = _changes(staging)
+        query = _changes(staging, _lacking(target, staging))
         return Changes(
             [query], 0 if staging.table else target.query(f"SELECT count(*) FROM ({query}) c")[0][0]
         )
 
 
-def _changes(staging: Staging) -> str:
+def _lacking(target: Target, staging: Staging) -> set[Column]:
+    """The columns that some event may lack. Each costs a window, so of a wide table the events are asked."""
+    data = _data(staging.shape)
+    lacking = {column for column in data if column.given is None or (staging.table and column.stored is None)}
+    if not staging.table or len(data) <= _NARROW:
+        return set(data) if staging.table else lacking
+    marks = ", ".join(f"e.data.{quote(column.name)} IS NULL" for column in data)
+    events = f"SELECT explode({EVENTS}) AS e FROM {_old(staging)} s"
+    found = target.query(f"SELECT DISTINCT array({marks}) FROM ({events}) x")
+    return lacking | {column for (row,) in found for column, lacks in zip(data, row, strict=True) if lacks}
+
+
+def _old(staging: Staging) -> str:
+    return f"(SELECT * FROM {staging.stored} s LEFT SEMI JOIN {staging.kept} b ON {staging.shape.same_key('b', 's')})"
+
+
+def _changes(staging: Staging, lacking: set[Column]) -> str:
     shape = staging.shape
     key, data = listed("", shape.key), _data(shape)
     tracked = [column for column in data if column not in shape.sequence + shape.ignored]
@@ -62,40 +78,48 @@ def _changes(staging: Staging) -> str:
         f"{null(_wrapper(column)) if column.given is None else f'named_struct({_VALUE}, {column.ref})'} AS {column.ref}"
         for column in data
     )
-    ties = descending(["deleted", *(comparable(column.ref, _wrapper(column)) for column in by_name(data))])
+    ties = ["deleted", packed(comparable(column.ref, _wrapper(column)) for column in by_name(data))]
+    latest = (
+        f"(last(e.{each.ref}, true) {in_order})" if each in lacking else f"e.{each.ref}" for each in data
+    )
+    carried = ", ".join(f"{value}.value AS {column.ref}" for value, column in zip(latest, data, strict=True))
+    unpacked = ", ".join(f"state.f{index} AS {column.ref}" for index, column in enumerate(data))
     given = {column.name.lower(): f"e.{column.ref}" for column in data}
     fields = ", ".join(
         f"{literal(field.name)}, {given.get(field.name.lower(), null(field.dataType))}"
         for field in _event_fields(shape)
     )
-    continues = all_of(f"lag({value}) {in_order} <=> {value}" for value in values("", tracked))
     return f"""
-        WITH old AS (
-            SELECT * FROM {staging.stored} s LEFT SEMI JOIN {staging.kept} b ON {shape.same_key("b", "s")}
-        ), received AS (
+        WITH old AS {_old(staging)}, received AS (
             SELECT {key}, deleted, {arrived} FROM {staging.kept} b
             UNION ALL
             SELECT {key}, e.deleted, {each("e.data.{name}")} FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
         ), ranked AS (
-            SELECT *, row_number() OVER (PARTITION BY {key}, {wrapped_sequence} ORDER BY {ties}) AS place FROM received
+            SELECT *, {rank(f"{key}, {wrapped_sequence}", ties)} AS place FROM received
         ), numbered AS (
             SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {wrapped_sequence}) AS n
             FROM ranked WHERE place = 1
         ), filled AS (
             SELECT {key}, n, deleted, named_struct('deleted', deleted, 'data', named_struct({fields})) AS event,
-                {each(f"(last(e.{{ref}}, true) {in_order}).value AS {{ref}}")}
+                {carried}
             FROM numbered e
+        ), states AS (
+            SELECT {key}, n, deleted, event, {listed("", shape.sequence)},
+                {packed(refs("", data))} AS state, {packed(values("", tracked))} AS tracked
+            FROM filled
         ), compared AS (
-            SELECT *, lag(deleted) {in_order} <=> deleted AND (deleted OR {continues}) AS continues FROM filled
+            SELECT *, lag(deleted) {in_order} <=> deleted
+                AND (deleted OR lag(tracked) {in_order} <=> tracked) AS continues
+            FROM states
         ), grouped AS (
             SELECT *, sum(IF(continues, 0, 1)) {in_order} AS version FROM compared
         ), versions AS (
-            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, {each("max_by({ref}, n) AS {ref}")},
+            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, max_by(state, n) AS state,
                 {each("min_by({ref}, n) AS first_{ref}", shape.sequence)},
                 transform(array_sort(collect_list(struct(n, event)), (x, y) -> x.n - y.n), x -> x.event) AS {EVENTS}
             FROM grouped GROUP BY {key}, version
         ), new AS (
-            SELECT *, first_{shape.sequence[0].ref} AS _valid_from,
+            SELECT *, {unpacked}, first_{shape.sequence[0].ref} AS _valid_from,
                 lead(first_{shape.sequence[0].ref}) {in_order} AS _valid_to,
                 lead(n) {in_order} IS NULL AND NOT _is_deleted AS _is_current
             FROM versions
@@ -104,6 +128,7 @@ def _changes(staging: Staging) -> str:
     """
 
 
+_NARROW = 30
 _VALUE = "'value'"
 
 
@@ -130,16 +155,26 @@ def _differences(staging: Staging, tracked: list[Column]) -> str:
         [f"v.first_{ref}" for ref in refs("", shape.sequence)],
         [f"s.{EVENTS}[0].data.{quote(column.name)}.value" for column in shape.sequence],
     )
+    others = [column for column in derived if column not in {*tracked, *interval}]
+    kept = [column for column in shape.ours if column not in derived]
+    selected = [
+        *(f"IF(s.found, s.{ref}, v.{ref}) AS {ref}" for ref in refs("", shape.key)),
+        *refs("v", derived),
+        *refs("s", kept),
+        *(f"s.{ref} AS was_{ref}" for ref in refs("", staging.locator)),
+        f"CASE WHEN s.found IS NULL THEN {INSERT} WHEN v.n IS NULL THEN {DELETE} ELSE {UPDATE} END AS op",
+        f"NOT {agree('v', 's', tracked + interval)} AS is_restamped",
+        f"NOT {agree('v', 's', others)} AS is_touched",
+    ]
+    inserted_at = f"coalesce(_inserted_at, {audit.fresh(shape.table, staging.stamp)['_inserted_at']})"
     row = staging.row(
-        f"CASE WHEN s.found IS NULL THEN {INSERT} WHEN v.n IS NULL THEN {DELETE} ELSE {UPDATE} END",
-        {column.ref: f"IF(s.found, s.{column.ref}, v.{column.ref})" for column in shape.key}
-        | {column.ref: f"v.{column.ref}" for column in derived}
-        | audit.restamped(shape.table, staging.stamp, f"NOT {agree('v', 's', tracked + interval)}")
-        | {
-            "_inserted_at": f"coalesce(s._inserted_at, {audit.fresh(shape.table, staging.stamp)['_inserted_at']})"
-        },
+        "op",
+        audit.restamped(shape.table, staging.stamp, "is_restamped")
+        | {"_inserted_at": inserted_at}
+        | {f"was_{ref}": f"was_{ref}" for ref in refs("", staging.locator)},
     )
     return f"""
-        SELECT {row} FROM new v FULL JOIN old s ON {shape.same_key("v", "s")} AND {same_start}
-        WHERE NOT {agree("v", "s", derived)}
+        SELECT {row} FROM (
+            SELECT {", ".join(selected)} FROM new v FULL JOIN old s ON {shape.same_key("v", "s")} AND {same_start}
+        ) s WHERE is_restamped OR is_touched
     """

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import IO, Any
 from urllib.parse import unquote
@@ -56,7 +56,7 @@ class Scanner:
 
     def findings(self) -> dict[str, Any]:
         """As plain data, for a worker to send back."""
-        return {"notes": dict(self.notes), "choices": list(self.choices), "root": asdict(self.root)}
+        return {"notes": dict(self.notes), "choices": list(self.choices), "root": _data(self.root)}
 
     def include(self, findings: Mapping[str, Any]) -> None:
         self.notes.update(findings["notes"])
@@ -145,6 +145,11 @@ def walk(column: Column, path: Path = ()) -> Iterator[tuple[Path, Column]]:
         yield (*path, key), part
         if part.kinds[0] in ("struct", "array", "map"):
             yield from walk(part, (*path, key))
+
+
+def _data(column: Column) -> dict[str, Any]:
+    """`asdict` finds no fields in a class that pyspark 3.5 has sent to a worker."""
+    return vars(column) | {"parts": {key: _data(part) for key, part in column.parts.items()}}
 
 
 def _column(data: Mapping[str, Any]) -> Column:

@@ -29,9 +29,11 @@ TIMES = ("date", "timestamp", "timestamp_ntz")
 _BITS = {"tinyint": 7, "smallint": 15, "int": 31, "bigint": 63}
 _DAY = r"[1-9]\d{3}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 _TIME = _DAY + r"[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?"
+# Sail knows no daylight saving after 2099, so later times are given their offset.
+_NEAR_TIME = _TIME.replace(r"[1-9]\d{3}", r"(1\d|20)\d\d")
 _ORDINARY = {kind: rf"0|-?[1-9]\d{{0,{len(str(2**bits)) - 2}}}" for kind, bits in _BITS.items()}
 _ORDINARY |= {"double": r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?", "boolean": "(?i:true|false)", "date": _DAY}
-_ORDINARY |= {"timestamp_ntz": _TIME, "timestamp": _TIME + r"(Z|[-+](0\d|1[0-4]):[0-5]\d)?"}
+_ORDINARY |= {"timestamp_ntz": _TIME, "timestamp": rf"{_TIME}(Z|[-+](0\d|1[0-4]):[0-5]\d)|{_NEAR_TIME}"}
 _ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.(\d+))?)?(?:Z|[-+]\d\d(?::?\d\d)?)?)?", re.ASCII
 )
@@ -174,5 +176,5 @@ class Values:
                 and local.astimezone(UTC).astimezone(local.tzinfo) != local
             ):
                 column.examples.setdefault("skipped", text)
-            moment = moment.replace(tzinfo=self._source_zone)
+            moment = local if self._source_zone or (moment.year > 2099 and self._zone != UTC) else moment
         return str(moment)

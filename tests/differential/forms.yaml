@@ -1,0 +1,393 @@
+# The forms that `expressions.py` draws from, by the kind of their result.
+leaves:
+  int: [i, i, j, l, ti, si, 0, 2, -3, 10L]
+  decimal: [m, m, k, n, "1.5", "0.25"]
+  float: [d, d, e, f, 2.5D]
+  text: [s, s, s, u, ns, "'ab'", "''"]
+  bool: [b, b, "true"]
+  binary: [bin]
+  date: [dt, dt, "DATE '2026-03-30'"]
+  timestamp: [ts, ts, "TIMESTAMP '2026-10-25 02:30:00'"]
+  wall: [ntz]
+  ints: [arr, arr, "array(1, 2)"]
+  texts: [texts]
+  doubles: [doubles]
+  map: [mp]
+  struct: [st]
+unions:
+  number: [int, int, decimal, float]
+  exact: [int, decimal]
+  time: [date, timestamp, timestamp, wall]
+  array: [ints, texts, doubles]
+  scalar: [int, decimal, float, text, bool, date, timestamp, wall]
+generic:
+  - CASE WHEN <bool> THEN <same> ELSE <same> END
+  - CASE WHEN <bool> THEN <same> WHEN <bool> THEN <same> END
+  - CASE j WHEN 1 THEN <same> WHEN 2 THEN NULL ELSE <same> END
+  - IF(<bool>, <same>, <same>)
+  - coalesce(<same>, <same>)
+  - nvl2(<any>, <same>, <same>)
+  - nullif(<same>, <same>)
+  - greatest(<same>, <same>)
+  - least(<same>, <same>)
+  - array(<same>, <same>)[1]
+  - named_struct('a', <same>).a
+  - map('a', <same>)['a']
+int:
+  - <int> + <int>
+  - <int> - <int>
+  - <int> * <int>
+  - -<int>
+  - <int> % <int>
+  - <exact> DIV <exact>
+  - <int> & <int>
+  - <int> | <int>
+  - <int> ^ <int>
+  - abs(<int>)
+  - pmod(<int>, <int>)
+  - try_add(<int>, <int>)
+  - try_multiply(<int>, <int>)
+  - shiftleft(<int>, j)
+  - shiftright(<int>, j)
+  - round(<int>, -1)
+  - floor(<number>)
+  - ceil(<number>)
+  - CAST(<number> AS int)
+  - CAST(<number> AS bigint)
+  - CAST(<number> AS tinyint)
+  - CAST(<bool> AS int)
+  - CAST(ns AS int)
+  - CAST(<timestamp> AS bigint)
+  - try_cast(<number> AS int)
+  - try_cast(ns AS bigint)
+  - length(<text>)
+  - octet_length(<text>)
+  - length(<binary>)
+  - ascii(<text>)
+  - instr(<text>, <text>)
+  - locate(<text>, <text>, j)
+  - levenshtein(<text>, <text>)
+  - crc32(<binary>)
+  - hash(<any>)
+  - xxhash64(<any>, <text>)
+  - year(<time>)
+  - quarter(<time>)
+  - month(<time>)
+  - day(<time>)
+  - dayofweek(<time>)
+  - weekday(<time>)
+  - dayofyear(<time>)
+  - weekofyear(<time>)
+  - hour(<time>)
+  - minute(<time>)
+  - second(<time>)
+  - extract(YEAROFWEEK FROM <time>)
+  - extract(DOW FROM <time>)
+  - datediff(<time>, <time>)
+  - timestampdiff(HOUR, <time>, <time>)
+  - timestampdiff(DAY, <time>, <time>)
+  - timestampdiff(MONTH, <time>, <time>)
+  - unix_timestamp(<time>)
+  - unix_timestamp(ds, 'yyyy-MM-dd')
+  - unix_micros(<timestamp>)
+  - unix_seconds(<timestamp>)
+  - unix_date(<date>)
+  - size(<array>)
+  - cardinality(<map>)
+  - <ints>[j]
+  - element_at(<ints>, j)
+  - try_element_at(<ints>, j)
+  - get(<ints>, j)
+  - array_max(<ints>)
+  - array_min(<ints>)
+  - array_position(<ints>, <int>)
+  - aggregate(<ints>, 0L, (total, item) -> total + item)
+  - <map>[<text>]
+  - <struct>.x
+  - from_json(js, 'a int').a
+  - regexp_count(<text>, '[a-c]')
+decimal:
+  - <decimal> + <exact>
+  - <exact> - <decimal>
+  - <decimal> * <exact>
+  - <decimal> / <exact>
+  - <int> / <decimal>
+  - <decimal> % <exact>
+  - -<decimal>
+  - abs(<decimal>)
+  - round(<decimal>)
+  - round(<decimal>, 1)
+  - round(<decimal>, -1)
+  - bround(<decimal>, 1)
+  - floor(<decimal>, 1)
+  - try_divide(<decimal>, <exact>)
+  - CAST(<number> AS decimal(12, 1))
+  - CAST(<number> AS decimal(38, 18))
+  - CAST(ns AS decimal(10, 0))
+  - try_cast(<number> AS decimal(4, 2))
+  - try_cast(ns AS decimal(10, 2))
+  - CASE WHEN <bool> THEN 0 ELSE <decimal> END
+  - IF(<bool>, <int>, <decimal>)
+  - coalesce(<int>, <decimal>)
+  - extract(SECOND FROM <time>)
+float:
+  - <float> + <number>
+  - <number> - <float>
+  - <float> * <number>
+  - <float> / <number>
+  - <int> / <int>
+  - <float> % <number>
+  - -<float>
+  - abs(<float>)
+  - sign(<number>)
+  - round(<float>)
+  - round(<float>, 2)
+  - bround(<float>)
+  - rint(<float>)
+  - sqrt(<number>)
+  - exp(<number>)
+  - ln(<number>)
+  - log10(<number>)
+  - log(<number>, <number>)
+  - pow(<number>, <number>)
+  - sin(<number>)
+  - atan2(<number>, <number>)
+  - nanvl(<float>, <float>)
+  - try_divide(<int>, <int>)
+  - CAST(<number> AS double)
+  - CAST(<number> AS float)
+  - CAST(ns AS double)
+  - try_cast(ns AS double)
+  - IF(<bool>, <exact>, <float>)
+  - coalesce(<exact>, <float>)
+  - months_between(<time>, <time>)
+  - array_max(<doubles>)
+  - <struct>.z
+  - ns + <number>
+text:
+  - <text> || <text>
+  - <text> || <scalar>
+  - concat(<text>, <text>)
+  - concat_ws('-', <text>, <scalar>, <texts>)
+  - upper(<text>)
+  - lower(<text>)
+  - initcap(<text>)
+  - trim(<text>)
+  - ltrim(<text>)
+  - rtrim(<text>)
+  - trim(BOTH u FROM <text>)
+  - substring(<text>, j)
+  - substring(<text>, j, j)
+  - substring(<text>, -2, 5)
+  - left(<text>, j)
+  - right(<text>, j)
+  - lpad(<text>, j, u)
+  - rpad(<text>, 5, u)
+  - repeat(<text>, j)
+  - reverse(<text>)
+  - replace(<text>, u, <text>)
+  - translate(<text>, 'abX', '1é')
+  - overlay(<text> PLACING u FROM j)
+  - substring_index(<text>, u, j)
+  - split_part(<text>, u, j)
+  - regexp_replace(<text>, '([a-c])', '[$1]')
+  - regexp_replace(<text>, '\\s+|\\d', '_')
+  - regexp_replace(<text>, '\\W', '')
+  - regexp_extract(<text>, '([a-z]+)(\\d*)', 1)
+  - regexp_extract(<text>, '(\\w+)$', 1)
+  - md5(<text>)
+  - sha1(<text>)
+  - sha2(<text>, 256)
+  - hex(<int>)
+  - hex(<text>)
+  - base64(<binary>)
+  - chr(<int>)
+  - soundex(<text>)
+  - format_string('%s-%05d', <text>, <int>)
+  - format_number(<number>, 2)
+  - url_encode(<text>)
+  - CAST(<int> AS string)
+  - CAST(<decimal> AS string)
+  - CAST(<float> AS string)
+  - CAST(<bool> AS string)
+  - CAST(<time> AS string)
+  - CAST(<any> AS string)
+  - CAST(<map> AS string)
+  - date_format(<time>, 'yyyy-MM-dd HH:mm:ss')
+  - date_format(<time>, 'yyyyMM')
+  - date_format(<time>, 'EEE d MMM yy h:mm a')
+  - date_format(<timestamp>, 'SSS XXX')
+  - from_unixtime(<int>)
+  - to_json(struct(<any> AS a))
+  - get_json_object(js, '$.a')
+  - get_json_object(js, '$.c[0]')
+  - from_json(js, 'b string').b
+  - array_join(<texts>, u)
+  - <texts>[0]
+  - <struct>.y
+  - coalesce(<text>, 'none')
+  - IF(<bool>, ns, <int>)
+bool:
+  - <any> = <any>
+  - <any> != <any>
+  - <any> <=> <any>
+  - <any> < <any>
+  - <any> >= <any>
+  - <number> = <number>
+  - <number> > <number>
+  - <time> <= <time>
+  - ns = <number>
+  - ds < <time>
+  - <any> IS NULL
+  - <any> IN (<any>, <any>)
+  - <int> NOT IN (1, NULL)
+  - <number> BETWEEN <number> AND <number>
+  - <bool> AND <bool>
+  - <bool> OR <bool>
+  - NOT <bool>
+  - <bool> IS NOT TRUE
+  - isnan(<float>)
+  - <text> LIKE 'a%'
+  - <text> LIKE '_'
+  - <text> LIKE '%\\_'
+  - <text> ILIKE '%B%'
+  - <text> LIKE u
+  - <text> RLIKE '^[a-z]+$'
+  - <text> RLIKE '^\\w+$'
+  - contains(<text>, <text>)
+  - startswith(<text>, <text>)
+  - endswith(<text>, <text>)
+  - CAST(<number> AS boolean)
+  - CAST(ns AS boolean)
+  - try_cast(ns AS boolean)
+  - array_contains(<ints>, <int>)
+  - arrays_overlap(<ints>, <ints>)
+  - exists(<ints>, item -> item > 1)
+  - map_contains_key(<map>, <text>)
+binary:
+  - CAST(<text> AS binary)
+  - encode(<text>, 'UTF-8')
+  - unhex(ns)
+  - concat(<binary>, <binary>)
+date:
+  - CAST(<time> AS date)
+  - to_date(<time>)
+  - CAST(ds AS date)
+  - try_cast(ds AS date)
+  - to_date(ds)
+  - to_date(ds, 'yyyy-MM-dd')
+  - <date> + j
+  - date_add(<time>, j)
+  - date_sub(<date>, j)
+  - add_months(<date>, j)
+  - <date> + INTERVAL 1 MONTH
+  - <date> - INTERVAL 3 DAY
+  - last_day(<time>)
+  - next_day(<date>, 'MON')
+  - trunc(<time>, 'MM')
+  - trunc(<date>, 'WEEK')
+  - make_date(2026, j, 30)
+timestamp:
+  - CAST(<time> AS timestamp)
+  - CAST(ds AS timestamp)
+  - try_cast(ds AS timestamp)
+  - to_timestamp(ds)
+  - to_timestamp(ds, 'yyyy-MM-dd')
+  - try_to_timestamp(ds)
+  - CAST(<int> AS timestamp)
+  - timestamp_seconds(<int>)
+  - <timestamp> + INTERVAL 90 MINUTES
+  - <timestamp> + INTERVAL 1 DAY
+  - <timestamp> - INTERVAL 1 MONTH
+  - timestampadd(DAY, j, <timestamp>)
+  - date_trunc('HOUR', <time>)
+  - date_trunc('DAY', <time>)
+  - date_trunc('MONTH', <time>)
+  - from_utc_timestamp(<timestamp>, 'Asia/Kolkata')
+  - to_utc_timestamp(<timestamp>, 'America/New_York')
+  - make_timestamp(2026, 3, 29, j, 30, 0)
+  - coalesce(<date>, <timestamp>)
+  - IF(<bool>, <time>, <timestamp>)
+wall:
+  - CAST(<time> AS timestamp_ntz)
+  - CAST(ds AS timestamp_ntz)
+  - <wall> + INTERVAL 1 DAY
+  - convert_timezone('UTC', 'Asia/Tokyo', <wall>)
+ints:
+  - array(<int>, <int>)
+  - sort_array(<ints>)
+  - sort_array(<ints>, false)
+  - array_sort(<ints>)
+  - array_distinct(<ints>)
+  - array_union(<ints>, <ints>)
+  - array_intersect(<ints>, <ints>)
+  - array_except(<ints>, <ints>)
+  - array_remove(<ints>, 1)
+  - array_append(<ints>, <int>)
+  - array_compact(<ints>)
+  - array_repeat(<int>, j)
+  - concat(<ints>, <ints>)
+  - reverse(<ints>)
+  - slice(<ints>, j, 2)
+  - sequence(1, j)
+  - flatten(array(<ints>, <ints>))
+  - filter(<ints>, item -> item > 1)
+  - transform(<ints>, item -> item % 2)
+  - map_values(<map>)
+  - from_json(js, 'c array<INT>').c
+texts:
+  - split(<text>, ',')
+  - split(<text>, '[X ]', 2)
+  - split(<text>, '')
+  - regexp_extract_all(<text>, '[a-z]+', 0)
+  - map_keys(<map>)
+  - sort_array(<texts>)
+  - CAST(<ints> AS array<STRING>)
+doubles:
+  - array(<float>, <exact>)
+  - array_distinct(<doubles>)
+  - sort_array(<doubles>)
+map:
+  - map('a', <int>, 'b', <int>)
+  - map(<text>, 1, 'a', 2)
+  - map_from_arrays(array('a', 'b'), <ints>)
+  - map_concat(<map>, map('z', 1))
+struct:
+  - named_struct('x', CAST(<int> AS int), 'y', <text>, 'z', CAST(<float> AS double))
+over_rows:
+  - sum(<number>) OVER (PARTITION BY day)
+  - sum(<number>) OVER (PARTITION BY day ORDER BY id)
+  - avg(<number>) OVER (PARTITION BY day)
+  - max(<any>) OVER (PARTITION BY day)
+  - count(*) OVER (PARTITION BY day, <any>)
+  - rank() OVER (PARTITION BY day ORDER BY <scalar>)
+  - dense_rank() OVER (PARTITION BY day ORDER BY <scalar> DESC)
+  - row_number() OVER (PARTITION BY day ORDER BY <any>, nth)
+  - ntile(3) OVER (PARTITION BY day ORDER BY nth)
+  - percent_rank() OVER (PARTITION BY day ORDER BY id)
+  - lag(<any>) OVER (PARTITION BY day ORDER BY nth)
+  - lead(<int>, 2, 0) OVER (PARTITION BY day ORDER BY nth)
+  - last(<any>, true) OVER (PARTITION BY day ORDER BY nth)
+  - first(<any>) OVER (PARTITION BY day ORDER BY nth)
+  - (SELECT sum(<number>) FROM ROWS_OF)
+  - (SELECT avg(<number>) FROM ROWS_OF)
+  - (SELECT min(<any>) FROM ROWS_OF)
+  - (SELECT max_by(nth, struct(<scalar>, nth)) FROM ROWS_OF)
+  - (SELECT count(DISTINCT <any>) FROM ROWS_OF)
+  - (SELECT count_if(<bool>) FROM ROWS_OF)
+  - (SELECT bool_or(<bool>) FROM ROWS_OF)
+  - (SELECT stddev(<number>) FROM ROWS_OF)
+  - (SELECT median(<number>) FROM ROWS_OF)
+  - (SELECT percentile(<number>, 0.25) FROM ROWS_OF)
+  - (SELECT percentile_approx(<number>, 0.5) FROM ROWS_OF)
+  - (SELECT approx_count_distinct(<scalar>) FROM ROWS_OF)
+  - (SELECT sort_array(collect_set(<scalar>)) FROM ROWS_OF)
+  - (SELECT sort_array(collect_list(<scalar>)) FROM ROWS_OF)
+  - (SELECT count(*) FROM ROWS_OF WHERE <bool>)
+  - (SELECT count(*) FROM ROWS_OF WHERE <int> NOT IN (SELECT j FROM ROWS_OF))
+  - (SELECT count(*) FROM (SELECT 1 FROM ROWS_OF GROUP BY day, <any>))
+  - (SELECT count(*) FROM (SELECT <any> AS v FROM ROWS_OF) JOIN (SELECT <any> AS w FROM ROWS_OF) ON v = w)
+  - (SELECT count(*) FROM (SELECT <any> FROM ROWS_OF EXCEPT ALL SELECT <any> FROM ROWS_OF WHERE b))
+  - (SELECT count(*) FROM (SELECT <any> FROM ROWS_OF INTERSECT SELECT <any> FROM ROWS_OF))
+  - (SELECT max(v) FROM (SELECT <int> AS v FROM ROWS_OF UNION ALL SELECT <number> FROM ROWS_OF))
+  - (SELECT count(*) FROM (SELECT explode_outer(<array>) FROM ROWS_OF))

@@ -1,0 +1,101 @@
+"""SQL and Python files."""
+
+import pytest
+
+from pipetree.engines.sail_doubts import DOUBTS
+from tests.helpers import ROOT
+
+TIME = "SELECT 1 AS id, TIMESTAMP '2026-01-01 00:30:00' AS at"
+
+
+def test_views_are_private_and_errors_name_the_file_and_the_table(lake):
+    rows = lake.write("rows.csv", "n\n7\n")
+    lake.pipeline(
+        {
+            "t.a": {
+                "sql": "CREATE TEMP VIEW v (n) AS SELECT 1;\nWITH w AS (TABLE v) SELECT * FROM w; -- done"
+            },
+            "t.b": {
+                "sql": f"CREATE TEMP VIEW v (n int) USING csv OPTIONS (path '{rows}', header 'true');\nTABLE v"
+            },
+            "t.c": {"sql": "SELECT * FROM v", "depends_on": ["a"]},
+            "t.d": {"sql": "SELECT * FROM IDENTIFIER('t' || '.a') UNION ALL TABLE t.a"},
+            "t.e": {"sql": "SELECT * FROM t.a JOIN t.nope"},
+            "t.f": {"py": "x = 1\nresult = spark.sql('SELECT nope FROM range(1)').collect()"},
+        }
+    )
+    said = {fqn[2:]: result.error_message for fqn, result in lake.run().results.items()}
+    assert lake.rows("n", "t.d") == [(1,), (1,)]
+    assert lake.rows("n", "t.b") == [(7,)]
+    assert "t_c.sql" in said["c"]
+    assert "t.nope" in said["e"].replace("`", "")
+    assert "t_f.py:2" in said["f"]
+    assert lake.spark.sql("SHOW TABLES").where("isTemporary").collect() == []
+
+
+def test_stored_times_are_in_the_sessions_zone_and_python_gets_its_true_types(lake):
+    lake.set_zone("Europe/Berlin")
+    python = """
+        from pyspark.sql import functions as F
+
+        net = F.when(F.col("id") == 0, 0).otherwise(F.expr("12.75")).alias("net")
+        frames = [spark.table("t.a"), spark.read.format("delta").table("t.a"), spark.sql("SELECT * FROM t.a")]
+        one, two, three = (each.select(F.year("at").alias("year"), net) for each in frames)
+        result = one.union(two).union(three)
+    """
+    lake.pipeline(
+        {
+            "t.a": {"sql": TIME},
+            "t.b": {"sql": "SELECT year(t.a.at) AS year FROM t.a"},
+            "t.c": {"py": python},
+            "t.d": {"source": {"system": "lake", "object": "t.a"}, "checks": [{"expect": "year(at) = 2026"}]},
+        },
+        systems={"lake": {"type": "delta"}},
+    )
+    digest = lake.run()
+    assert digest.succeeded, digest
+    assert (lake.rows("year", "t.b"), lake.rows("year, net", "t.c")) == ([(2026,)], [(2026, 12.75)] * 3)
+    assert "2026-01-01 00:30:00" in lake.cli("show", "t.a").stdout
+
+
+@pytest.mark.engines("sail")
+def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
+    plain = "id, upper(v) AS u, substring(v, 1, 2) AS s, price * id AS total, id / 2 AS half, to_date(at) + 1 AS day"
+    tables = {
+        "t.a": {"sql": TIME + ", 'x' AS v, 1.50 AS price"},
+        "t.plain": {
+            "sql": f"SELECT {plain}, sum(id) OVER () AS n, year(at) * 100 + month(at) AS period FROM t.a"
+        },
+        "t.sum": {"sql": "SELECT id + 2147483647 AS n FROM t.a"},
+        "t.python": {
+            "py": "rows = spark.table('t.a')\nresult = rows.select((rows.price / 7).alias('share'))"
+        },
+        "t.check": {"sql": "SELECT id FROM t.a", "checks": [{"expect": "id * id > 0"}]},
+    }
+    lake.pipeline(tables)
+    wraps = "on Sail, whole numbers wrap around on overflow, where Spark fails"
+    assert {fqn[2:]: result.notes for fqn, result in lake.run().results.items()} == {
+        "a": (),
+        "plain": (),
+        "sum": (wraps,),
+        "python": ("on Sail, a division of decimals is cut off, where Spark rounds it",),
+        "check": (wraps,),
+    }
+
+
+def test_the_manual_lists_each_note():
+    page = " ".join((ROOT / "docs/engines.md").read_text().lower().split())
+    assert [doubt.note for doubt in DOUBTS if doubt.note.lower() not in page] == []
+
+
+@pytest.mark.engines("sail", soak=["spark"])
+@pytest.mark.parametrize("merge", [{}, {"sequence_by": ["seq"], "any_order": True}])
+def test_a_wide_table_is_merged_as_a_narrow_one_is(lake, merge):
+    def batch(seq, first, last):
+        return f"SELECT 1 AS id, {seq} AS seq, {TIME[16:]}, " + ", ".join(
+            f"{seq} AS c{n}" for n in range(first, last)
+        )
+
+    lake.table("scd2", merge=merge).put(batch(1, 0, 101))
+    lake.put(batch(2, 1, 102))
+    assert lake.rows("c0, c1, c101, _is_current") == [(1, 1, None, False), (1, 2, 2, True)]
