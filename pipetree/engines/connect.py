@@ -11,7 +11,6 @@ from pyspark.sql import SparkSession
 from pipetree.adapters.messages import error_message
 from pipetree.engines.common import CommonEngine
 from pipetree.engines.remote_files import SparkFiles
-from pipetree.engines.versions import PYSPARK
 from pipetree.errors import Code, PipetreeError
 from pipetree.storage.files import Files
 
@@ -51,7 +50,7 @@ def open_session(url: str, settings: dict[str, str]) -> tuple[SparkSession, Call
     address = url.partition(";")[0]
     try:
         # The client itself would go on trying for ten minutes.
-        builder: Any = client.ChannelBuilder if PYSPARK[0] == 3 else client.DefaultChannelBuilder
+        builder: Any = getattr(client, "DefaultChannelBuilder", client.ChannelBuilder)
         with builder(url).toChannel() as channel:
             grpc.channel_ready_future(channel).result(_ANSWER_SECONDS)
         session = SparkSession.builder.remote(url).create()
@@ -80,7 +79,8 @@ def open_session(url: str, settings: dict[str, str]) -> tuple[SparkSession, Call
 
 
 def _limit_retries(client: Any) -> None:
-    if PYSPARK[0] == 3:
+    """Not by the version: Databricks' client calls itself 3.5, and has Spark 4's interface."""
+    if not hasattr(client, "set_retry_policies"):
         client._retry_policy["max_retries"] = _RETRIES
     else:
         from pyspark.sql.connect.client.retries import DefaultPolicy

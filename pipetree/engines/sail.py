@@ -45,10 +45,11 @@ class SailEngine(SailReader):
 
     @cached_property
     def forgets_zone(self) -> bool:
-        return not is_same_zone(zone_of(self.spark), "UTC")
+        return not is_same_zone(self._zone, "UTC")
 
     def in_session_zone(self, frame: DataFrame) -> DataFrame:
-        return in_session_zone(frame) if self.forgets_zone else frame
+        # Under another name for UTC too, since Sail takes times that bear two names for two types.
+        return frame if self._zone == "UTC" else in_session_zone(frame)
 
     def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
         """A checkpoint takes over a megabyte of memory for each column, and a plain file a tenth of that."""
@@ -176,6 +177,10 @@ class SailEngine(SailReader):
 
     def detail(self, fqn: str) -> Detail:
         return detail_of(self._delta(fqn))
+
+    @cached_property
+    def _zone(self) -> str:
+        return zone_of(self.spark)
 
     def _version(self, fqn: str) -> int:
         log = f"{self._path(fqn)}/_delta_log"

@@ -174,7 +174,10 @@ def doubts_in(plans: str, schema_of: Callable[[str], StructType | None], is_in_u
     ]
     # Its first line gives the result's types.
     plan = analyzed.partition("\n")[2]
-    text = "\n".join([*operations(plan, schema_of), plan])
+    try:
+        text = "\n".join([*operations(plan, schema_of), plan])
+    except RecursionError:
+        return ["on Sail, some results differ from Spark's, and this logic is nested too deeply to say which"]
     return [
         f"on Sail, {doubt.note}"
         for doubt in DOUBTS

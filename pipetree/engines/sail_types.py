@@ -1,7 +1,9 @@
 """Mends the types of Sail's frames."""
 
+from contextlib import suppress
 from typing import Any
 
+from pyspark.errors import PySparkTypeError
 from pyspark.sql import DataFrame
 from pyspark.sql.pandas.types import from_arrow_type
 
@@ -18,8 +20,10 @@ def truly_typed(frame: DataFrame) -> DataFrame:
         # Arrow shows a variant as a struct, and an interval without its fields.
         if holds(field.dataType, "variant", "interval [a-z ]+", "udt"):
             continue
-        if (computed := ddl(from_arrow_type(kind, prefer_timestamp_ntz=True))) != ddl(field.dataType):
-            casts[index] = computed
+        # For a type that Spark lacks, such as an unsigned one, Sail declares one that holds it.
+        with suppress(PySparkTypeError):
+            if (computed := ddl(from_arrow_type(kind, prefer_timestamp_ntz=True))) != ddl(field.dataType):
+                casts[index] = computed
     return _cast(frame, casts)
 
 

@@ -135,3 +135,17 @@ def test_sys_exit_in_logic_fails_its_table_with_exit_1(lake):
 def test_logic_without_a_dataframe_says_so(lake, logic, said):
     lake.pipeline({"t.a": {"py": logic}})
     assert said in lake.run().results["t.a"].error_message
+
+
+def test_a_batch_that_is_lost_with_its_worker_is_computed_again(lake):
+    lost = []
+
+    def lose_it_before_the_write(name, call, *arguments):
+        if name == "save" and not lost:
+            lost.extend(lake.spark.sparkContext._jsc.getPersistentRDDs().values())
+            for rdd in [each for each in lost if each.rdd().isCheckpointed()]:
+                rdd.unpersist(True)
+        return call(*arguments)
+
+    result = lake.table("replace").put("SELECT id FROM range(3)", around=lose_it_before_the_write)
+    assert (result.status, lake.rows("count(*)")) == ("retried→succeeded", [(3,)])

@@ -76,3 +76,15 @@ def test_another_source_is_refused_if_its_rows_moved_with_the_zone(lake, offset)
         assert lake.load_source().notes == ("nothing new",)
     else:
         assert "Set `engine.timezone: UTC`" in lake.refusal_of_source()
+
+
+@pytest.mark.engines("sail")
+@pytest.mark.parametrize("zone", ["Etc/UTC", "Europe/Berlin"])
+def test_times_are_appended_and_quarantined_again_and_again(lake, zone):
+    lake.set_zone(zone)
+    lake.table("append", "id, at, s", checks=[{"expect": "id > 0", "on_fail": "quarantine"}])
+    for _ in range(2):
+        lake.put(
+            "SELECT id, TIMESTAMP '2026-01-01' AS at, struct(current_timestamp() AS at) AS s FROM range(2)"
+        )
+    assert (lake.rows("id"), lake.rows("id", "t.a_quarantine")) == ([(1,), (1,)], [(0,), (0,)])

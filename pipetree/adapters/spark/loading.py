@@ -5,6 +5,8 @@ import time
 import traceback
 from functools import partial
 
+from pyspark.errors import PySparkException
+
 from pipetree.adapters.base import Table
 from pipetree.adapters.messages import add_remark, error_message
 from pipetree.adapters.spark.lakehouse import Lakehouse
@@ -56,7 +58,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
         except Exception as error:
             if missing := _missing_parent(house, table, error):
                 raise PipetreeError(Code.NOT_STORED, missing) from error
-            if (logic := pipeline.logic.get(table.fqn)) and not isinstance(error, PipetreeError):
+            if (logic := pipeline.logic.get(table.fqn)) and _is_the_engines(error):
                 add_remark(
                     error, ", ".join([*_unknown_tables(house, table, error), f"in {_place(logic, error)}"])
                 )
@@ -103,6 +105,10 @@ def _missing_parent(house: Lakehouse, table: Table, error: Exception) -> str | N
                 return f"{fqn} is not stored, since its source has given no file yet"
             return f"{fqn} is not stored yet; run it first"
     return None
+
+
+def _is_the_engines(error: Exception) -> bool:
+    return isinstance(error, PySparkException) or hasattr(error, "java_exception")
 
 
 def _unknown_tables(house: Lakehouse, table: Table, error: Exception) -> list[str]:
