@@ -13,8 +13,7 @@ from pipetree.config.tables import Table
 from pipetree.delta.log import log_of
 from pipetree.delta.names import folded
 from pipetree.engines.base import Detail, Engine, NewColumn
-from pipetree.engines.constraints import fields_in
-from pipetree.engines.sql import bigint, literal, quote, table_name
+from pipetree.engines.sql import bigint, fields_in, literal, quote, table_name
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.log import TableLog
 

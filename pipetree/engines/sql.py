@@ -1,7 +1,7 @@
 """Pieces of Spark SQL. Names and text from users enter a statement only through here."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from pyspark.sql.types import (
     ArrayType,
@@ -65,6 +65,19 @@ def rebuilt(
 def without_void(kind: DataType) -> DataType:
     """Delta cannot store the type of a bare NULL."""
     return rebuilt(kind, leaf=lambda leaf: StringType() if isinstance(leaf, NullType) else leaf)
+
+
+def fields_in(kind: DataType, above: str | None = "") -> Iterator[tuple[str | None, StructField]]:
+    """At every depth. One inside an array or a map has no path."""
+    if isinstance(kind, StructType):
+        for field in kind:
+            path = None if above is None else above + quote(field.name)
+            yield path, field
+            yield from fields_in(field.dataType, path and f"{path}.")
+    elif isinstance(kind, ArrayType):
+        yield from fields_in(kind.elementType, None)
+    elif isinstance(kind, MapType):
+        yield from fields_in(kind.valueType, None)
 
 
 def holds(kind: DataType, *names: str) -> bool:

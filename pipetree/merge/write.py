@@ -140,9 +140,11 @@ class BatchWrite:
 
     def _check_constraints(self, changes: str) -> None:
         rows = self._rows(f"SELECT * FROM ({changes}) c WHERE op <> {DELETE}").toDF(*self._columns.names)
-        for name, condition in self._unenforced.items():
-            if self._target.engine.collect(
-                rows.where(f"NOT (({condition}) <=> true)").selectExpr("1").limit(1)
-            ):
-                message = f"a row breaks the table's constraint {name}: {condition}"
-                raise PipetreeError(Code.CONSTRAINT_BROKEN, message)
+        conditions = list(self._unenforced.items())
+        first = " ".join(
+            f"WHEN NOT (({sql}) <=> true) THEN {index}" for index, (_, sql) in enumerate(conditions)
+        )
+        ((broken,),) = self._target.engine.collect(rows.selectExpr(f"min(CASE {first} END)"))
+        if broken is not None:
+            name, sql = conditions[broken]
+            raise PipetreeError(Code.CONSTRAINT_BROKEN, f"a row breaks the table's constraint {name}: {sql}")

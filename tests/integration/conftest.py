@@ -8,7 +8,7 @@ import pytest
 from pipetree.engines.connect import open_session
 from pipetree.engines.jvm.launch import launch
 from pipetree.engines.jvm.settings import spark_jars
-from pipetree.engines.sail_launch import launch_sail
+from pipetree.engines.sail.launch import launch_sail
 from pipetree.engines.versions import PYSPARK
 from tests.helpers import Folder
 from tests.integration.lake import Lake

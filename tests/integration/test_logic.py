@@ -2,7 +2,7 @@
 
 import pytest
 
-from pipetree.engines.sail_doubts import DOUBTS
+from pipetree.engines.sail.doubts import DOUBTS
 from tests.helpers import ROOT
 
 TIME = "SELECT 1 AS id, TIMESTAMP '2026-01-01 00:30:00' AS at"

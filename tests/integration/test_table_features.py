@@ -127,6 +127,14 @@ def test_sail_refuses_a_table_whose_rules_it_cannot_keep(lake, change, said):
 
 
 @pytest.mark.engines("sail")
+def test_sail_refuses_a_merge_that_it_would_plan_for_ever(lake):
+    names = ["id", *(f"c{number}" for number in range(12))]
+    lake.table("scd1", ", ".join(names)).put(str((1,) * 13))
+    alter(lake, fields={name: {"nullable": False} for name in names})
+    assert "more than 12 NOT NULL columns" in refused(lake, str((2,) * 13))
+
+
+@pytest.mark.engines("sail")
 def test_an_empty_partition_value_hides_none_that_needs_escaping(lake):
     assert "'New York'" in refused(
         lake.table("append", partition_by=["v"]), "(1, ''), (2, 'New York'), (3, '')"

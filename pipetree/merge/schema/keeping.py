@@ -15,8 +15,7 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructT
 
 from pipetree.delta.names import folded
 from pipetree.delta.target import Target
-from pipetree.engines.constraints import fields_in
-from pipetree.engines.sql import ddl, quote
+from pipetree.engines.sql import ddl, fields_in, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge.schema import settings
 

@@ -119,13 +119,13 @@ class _Reader:
     def operands(self, pieces: Iterator[str]) -> list[str]:
         """The type of each, up to the bracket that closes them. In a CASE, only the results count."""
         found: list[str] = []
-        previous, counts = "", True
+        previous, is_result = "", True
         conditions: list[str] = []
         for piece in pieces:
             if piece in (")", "END"):
                 break
-            counts = piece in ("THEN", "ELSE") or (counts and piece != "WHEN")
-            own = found if counts else conditions
+            is_result = piece in ("THEN", "ELSE") or (is_result and piece != "WHEN")
+            own = found if is_result else conditions
             if own and _COMPARES.fullmatch(piece):
                 self.found.add(f"compare {own[-1]}")
             if piece in _NESTED_TARGETS:
@@ -146,24 +146,24 @@ class _Reader:
 
     def _operand(self, piece: str, pieces: Iterator[str]) -> str | None:
         if piece == "CASE":
-            before, self.found = self.found, set()
-            known = [each for each in self.operands(pieces) if each != "?"] or ["?"]
-            inside, self.found = self.found, before
-            self.found |= inside
-            if known[-1].startswith("Utf8") and any(
-                re.match(r"CAST (Int|Decimal|Float)\S* Utf8", each) for each in inside
-            ):
-                self.found.add("mixed")
-            # Sail guards each divisor and each position with a CASE, which is a constant if they are.
-            return (
-                known[-1].partition("=")[0] if any(each.startswith("use ") for each in inside) else known[-1]
-            )
+            return self._case(pieces)
         if piece.endswith("("):
             return self._call(piece[:-1], pieces)
         if "#" in piece or piece in self._kinds or re.match(r"\w+\.[a-z]", piece):
             self.found.add(f"use {(kind := self._kinds.get(piece.rpartition('.')[2], '?'))}")
             return kind
         return "Utf8=" if piece == "Utf8" else None
+
+    def _case(self, pieces: Iterator[str]) -> str:
+        inside = _Reader(self._kinds, set())
+        kind = next((each for each in reversed(inside.operands(pieces)) if each != "?"), "?")
+        self.found |= inside.found
+        if kind.startswith("Utf8") and any(
+            re.match(r"CAST (Int|Decimal|Float)\S* Utf8", each) for each in inside.found
+        ):
+            self.found.add("mixed")
+        # Sail guards each divisor and each position with a CASE, which is a constant if they are.
+        return kind.partition("=")[0] if any(each.startswith("use ") for each in inside.found) else kind
 
     def _call(self, name: str, pieces: Iterator[str]) -> str:
         if _LITERAL.fullmatch(name):
@@ -203,7 +203,9 @@ class _Reader:
         if any(each.startswith("Float") for each in varying):
             return "Float64~"
         if set(varying) <= {"Small", "Tiny"}:
-            return min(varying) if operator != "*" or "Small" not in varying else "Int64"
+            if "Small" not in varying:
+                return "Tiny"
+            return "Int64" if operator == "*" else "Small"
         return next(
             (each.partition("=")[0] for each in (left, right) if each not in ("?", "Small", "Tiny")), "?"
         )

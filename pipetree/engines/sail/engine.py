@@ -16,14 +16,14 @@ from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
 from pipetree.engines.base import Detail, NewColumn
-from pipetree.engines.constraints import beyond_sail, conditions, fields_in
-from pipetree.engines.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.names import SailNames
 from pipetree.engines.parking import parked_in_a_folder
-from pipetree.engines.sail_doubts import doubts
-from pipetree.engines.sail_reading import USE_SPARK, SailReader
-from pipetree.engines.sail_types import in_session_zone, truly_typed
-from pipetree.engines.sql import labelled, null, quote, table_name
+from pipetree.engines.sail.constraints import beyond_sail, conditions
+from pipetree.engines.sail.delta_rs import detail_of, overwrite_from_files
+from pipetree.engines.sail.doubts import doubts
+from pipetree.engines.sail.reading import USE_SPARK, SailReader
+from pipetree.engines.sail.types import in_session_zone, truly_typed
+from pipetree.engines.sql import fields_in, labelled, null, quote, table_name
 from pipetree.engines.zones import is_same_zone, zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 _WIDE = 100
+_MOST_NOT_NULL = 12
 _NEEDS_ESCAPING = "[^A-Za-z0-9_.-]"
 
 
@@ -148,6 +149,7 @@ class SailEngine(SailReader):
 
     def merge(self, fqn: str, statement: str) -> int:
         """Sail's own count includes the rows that it only copied."""
+        self._check_merge(fqn)
         before = self._version(fqn)
         with _conflicts():
             self._run(statement)
@@ -182,6 +184,12 @@ class SailEngine(SailReader):
     def _zone(self) -> str:
         return zone_of(self.spark)
 
+    def _check_merge(self, fqn: str) -> None:
+        """Each NOT NULL column doubles the time that Sail takes to plan a MERGE."""
+        if sum(not field.nullable for field in self.spark.table(table_name(fqn)).schema) > _MOST_NOT_NULL:
+            message = f"Sail cannot merge into a table with more than {_MOST_NOT_NULL} NOT NULL columns"
+            raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
+
     def _version(self, fqn: str) -> int:
         log = f"{self._path(fqn)}/_delta_log"
         names = self.files(log).children(log)
@@ -193,6 +201,7 @@ class SailEngine(SailReader):
         return DeltaTable(self._path(fqn))
 
     def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str, label: str | None) -> None:
+        self._check_merge(fqn)
         frame.createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
         clauses = (
             f"WHEN NOT MATCHED AND {labelled(label)} THEN INSERT * "

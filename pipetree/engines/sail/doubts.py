@@ -9,13 +9,13 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
-from pipetree.engines.sail_plans import operations
+from pipetree.engines.sail.plans import operations
 
 
 class Doubt(NamedTuple):
     note: str
     pattern: str
-    """It is to occur in the plan, or in the lines that `sail_plans.py` makes of it."""
+    """It is to occur in the plan, or in the lines that `plans.py` makes of it."""
     beside: str = ""
     """And so is this."""
     outside_utc: bool = False
@@ -177,7 +177,11 @@ def doubts_in(plans: str, schema_of: Callable[[str], StructType | None], is_in_u
     try:
         text = "\n".join([*operations(plan, schema_of), plan])
     except RecursionError:
-        return ["on Sail, some results differ from Spark's, and this logic is nested too deeply to say which"]
+        plan = ""
+    if not plan:
+        return [
+            "on Sail, some results differ from Spark's, and this logic's plan cannot be read to say which"
+        ]
     return [
         f"on Sail, {doubt.note}"
         for doubt in DOUBTS

@@ -11,7 +11,7 @@ from pyspark.sql import SparkSession
 from pipetree.engines.connect import open_session
 from pipetree.engines.environment import variables_set
 from pipetree.engines.object_files import storage_variables
-from pipetree.engines.sail_server import sail_server
+from pipetree.engines.sail.server import sail_server
 from pipetree.engines.versions import check_sails_client
 from pipetree.errors import Code, PipetreeError
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
+from pyspark.sql.types import StructField, StructType
 
-from pipetree.engines.sql import quote
+from pipetree.engines.sql import fields_in
 
 _LENGTH = "__CHAR_VARCHAR_TYPE_STRING"
 _KNOWN_FEATURES = {
@@ -61,16 +61,3 @@ def conditions(properties: Mapping[str, str], schema: StructType) -> dict[str, s
 def _longest(field: StructField) -> str | None:
     size = re.fullmatch(r"varchar\((\d+)\)", field.metadata.get(_LENGTH, ""))
     return size[1] if size else None
-
-
-def fields_in(kind: DataType, above: str | None = "") -> Iterator[tuple[str | None, StructField]]:
-    """At every depth. One inside an array or a map has no path."""
-    if isinstance(kind, StructType):
-        for field in kind:
-            path = None if above is None else above + quote(field.name)
-            yield path, field
-            yield from fields_in(field.dataType, path and f"{path}.")
-    elif isinstance(kind, ArrayType):
-        yield from fields_in(kind.elementType, None)
-    elif isinstance(kind, MapType):
-        yield from fields_in(kind.valueType, None)
