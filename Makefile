@@ -53,12 +53,14 @@ soak-differential: $(INSTALLED) java
 	CASES=10000 CASES_SEED=$(SEED) $(BIN)/pytest -s tests/integration/test_differential.py
 
 # Every other dependency is at its lower bound. Sail needs a newer pyspark, so the tests that call on it stay out.
+# Spark is pinned as a constraint, or pip would fetch every newer pyspark to look at its extras.
 soak-spark-3.5: OLDER := $(SPARK_3)
 soak-spark-4.0: OLDER := pyspark==4.0.1 delta-spark==4.0.1
 soak-spark-3.5 soak-spark-4.0: java programs
 	$(PYTHON) -m venv build/$@
 	grep -oE '"[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | grep -v spark | sort -u > build/$@/lowest.txt
-	build/$@/bin/pip install --quiet --constraint build/$@/lowest.txt --editable '.[spark,connect,dev]' $(OLDER)
+	printf '%s\n' $(OLDER) >> build/$@/lowest.txt
+	build/$@/bin/pip install --quiet --constraint build/$@/lowest.txt --editable '.[spark,connect,dev]'
 	build/$@/bin/pytest tests/unit tests/integration --engines=spark,connect --ignore tests/integration/test_views.py
 
 mutants: $(INSTALLED)
