@@ -19,7 +19,7 @@ from pipetree_fakes.invariants import Violation
 from pipetree_fakes.store import FakeStore
 from pipetree_fakes.table import State
 
-WINDOW_DAYS = 2
+WINDOW_DAYS = 3
 KINDS: dict[str, dict[str, Any]] = {
     "skip_unchanged": {"strategy": "replace", "skip_unchanged": True},
     "by": {"strategy": "replace", "incremental": {"by": ["slice"]}},
@@ -90,7 +90,8 @@ class World:
         self._commit((*self.parent.rows, self._row()))
 
     def delete_a_row(self) -> None:
-        first = self.today - timedelta(WINDOW_DAYS - 1) if self.kind == "window" else None
+        # Tonight's run may have read already, so tomorrow's window has to cover the row.
+        first = self.today - timedelta(WINDOW_DAYS - 2) if self.kind == "window" else None
         if rows := [row for row in self.parent.rows if not first or day_of(row.number) >= first]:
             gone = self.draw.choice(rows)
             self._commit(tuple(row for row in self.parent.rows if row != gone))

@@ -1,6 +1,6 @@
 """Generated changes under generated queries. `make soak-changes` raises HISTORIES and QUERIES.
 
-Histories share their tables in packs. Each has its own rows and changes; a pack has its own queries and kinds of parent.
+Histories share their tables in packs. Each has its own rows and changes, and a pack its queries and kinds of parent.
 """
 
 import os

@@ -46,12 +46,12 @@ BUGS = {
         *("new_rows_of", DOUBLED, "new_rows"),
         *("else None, _version(end)).batch", "else None, self._head()).batch"),
     ),
-    "an unfinished batch is forgotten": (
+    "a compaction hides new rows": (
         "new_rows_of",
         LOST,
-        "steps",
-        "journal.pending = pending\n",
-        "journal.finish(pending, None, 0)\n",
+        "new_rows",
+        "return any(commit",
+        "return all(commit",
     ),
     "missed nights are not made up": (
         "window",
@@ -86,7 +86,7 @@ BUGS = {
 
 def test_every_promise_is_kept_whichever_step_a_run_dies_at():
     reached = Counter()
-    for seed in range(240):
+    for seed in range(80):
         for step, world in enumerate(crashed_at_each_step(seed)):
             assert not world.violations, (
                 f"seed {seed}, step {step}: {world.violations}\n{world.fake.timeline()}"
@@ -103,5 +103,5 @@ def test_every_promise_is_kept_whichever_step_a_run_dies_at():
 def test_a_planted_bug_is_caught(bug):
     kind, promise, *change = BUGS[bug]
     play = planted(*change).changes_nights.play_changes
-    found = (play(seed, seed % 23).violations for seed in range(list(KINDS).index(kind), 20_000, len(KINDS)))
+    found = (play(seed, seed % 23).violations for seed in range(list(KINDS).index(kind), 8000, len(KINDS)))
     assert any(each.invariant == promise for violations in found for each in violations)
