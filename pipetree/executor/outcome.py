@@ -25,5 +25,3 @@ class Outcome:
     notes: tuple[str, ...] = ()
     failure: Failure | None = None
     figures: Mapping[str, int] = field(default_factory=dict)
-    work: str | None = None
-    work_reason: str | None = None

@@ -30,8 +30,6 @@ class Position(TypedDict, total=False):
     nulls: dict[str, int]
     zone: str
     since: "Position"
-    table: str
-    version: list[Any]
 
 
 class Taken(TypedDict):
@@ -79,8 +77,6 @@ def summary(position: Position) -> str | None:
         return f"{sum(map(len, position['files'].values())):,} file(s)"
     if "prefixes" in position:
         return f"{sum(each['size'] for each in position['prefixes'].values()):,} byte(s)"
-    if "table" in position:
-        return f"{position['table']}@{position['version'][1]}"
     if "watermark" not in position:
         return None
     value = position["value"]

@@ -1,1 +1,0 @@
-"""What can be decided and done in a local warehouse before any engine starts."""

@@ -1,1 +1,0 @@
-"""Batches from what has changed: the slices that it touches, the new rows, or the last days."""
