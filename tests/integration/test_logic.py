@@ -99,3 +99,14 @@ def test_a_wide_table_is_merged_as_a_narrow_one_is(lake, merge):
     lake.table("scd2", merge=merge).put(batch(1, 0, 101))
     lake.put(batch(2, 1, 102))
     assert lake.rows("c0, c1, c101, _is_current") == [(1, 1, None, False), (1, 2, 2, True)]
+
+
+@pytest.mark.engines("sail", soak=["spark"])
+def test_a_wide_scd1_table_with_nested_values_is_merged(lake):
+    def batch(value):
+        nested = f"named_struct('a', id + {value}) AS s, array(id + 0.5D) AS a, map('k', id) AS m, id + 0.5D AS d"
+        return f"SELECT id, {nested}, {', '.join(f'id + {n} AS c{n}' for n in range(101))} FROM range(2)"
+
+    lake.table("scd1").put(batch(1))
+    lake.put(batch(2))
+    assert lake.rows("id, s.a") == [(0, 2), (1, 3)]

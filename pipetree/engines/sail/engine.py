@@ -23,7 +23,7 @@ from pipetree.engines.sail.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.sail.doubts import doubts
 from pipetree.engines.sail.reading import USE_SPARK, SailReader
 from pipetree.engines.sail.types import in_session_zone, truly_typed
-from pipetree.engines.sql import fields_in, labelled, null, quote, table_name
+from pipetree.engines.sql import fields_in, holds, labelled, null, quote, table_name
 from pipetree.engines.zones import is_same_zone, zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
@@ -54,7 +54,8 @@ class SailEngine(SailReader):
 
     def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
         """A checkpoint takes over a megabyte of memory for each column, and a plain file a tenth of that."""
-        if width <= _WIDE:
+        # Sail cannot plan a MERGE that looks inside the arrays or maps of such a file.
+        if width <= _WIDE or holds(frame.schema, "array", "map"):
             return super().pin(frame, fqn, width, resources)
         return parked_in_a_folder(
             frame, self.readable(resources.enter_context(TemporaryDirectory(prefix="pipetree")))
