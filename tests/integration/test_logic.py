@@ -104,7 +104,9 @@ def test_a_wide_table_is_merged_as_a_narrow_one_is(lake, merge):
 @pytest.mark.engines("sail", soak=["spark"])
 def test_a_wide_scd1_table_with_nested_values_is_merged(lake):
     def batch(value):
-        nested = f"named_struct('a', id + {value}) AS s, array(id + 0.5D) AS a, map('k', id) AS m, id + 0.5D AS d"
+        nested = (
+            f"named_struct('a', id + {value}) AS s, array(id + 0.5D) AS a, map('k', id) AS m, id + 0.5D AS d"
+        )
         return f"SELECT id, {nested}, {', '.join(f'id + {n} AS c{n}' for n in range(101))} FROM range(2)"
 
     lake.table("scd1").put(batch(1))
