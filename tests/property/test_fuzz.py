@@ -68,4 +68,5 @@ def test_pipeline_files(folder, source):
 @pytest.mark.parametrize("file", sorted((SHOP / "logic").glob("*.*")), ids=lambda file: file.name)
 def test_logic(file):
     read = sql_reads if file.suffix == ".sql" else python_reads
-    assert {bool(read(text).unreadable) for text in damaged(file.read_text(), 500)} == {True, False}
+    found = map(read, damaged(file.read_text(), 500))
+    assert {bool(each.unreadable or each.unparsable) for each in found} == {True, False}
