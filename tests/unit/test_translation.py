@@ -100,6 +100,12 @@ def test_the_links_of_a_connect_error(error, links):
     assert java_chain(error) == links
 
 
+def test_on_spark_3_a_connect_error_has_its_trace_in_its_message():
+    message = "(a.B) x\n\nJVM stacktrace:\na.B: x\n\tat f\nCaused by: a.C: y"
+    error = type("SparkConnectGrpcException", (Exception,), {"message": message})()
+    assert java_chain(error) == [JavaLink("a.B", "x"), JavaLink("a.C", "y")]
+
+
 def test_a_trace_is_read_only_to_the_limit():
     assert len(java_chain(connect_error("Mapped", "x", "a.B" + "\nCaused by: a.C" * 500))) == MAX_LINKS + 1
 
