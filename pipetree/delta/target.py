@@ -28,7 +28,10 @@ class Target:
         self.before_commit = before_commit
         self.engine = engine
         self.table = table
-        self.name = table_name(table.fqn)
+
+    @property
+    def name(self) -> str:
+        return self.engine.name_of(self.table.fqn)
 
     @property
     def is_stored(self) -> bool:
@@ -39,7 +42,7 @@ class Target:
         return log_of(self.engine, self.table.fqn)
 
     def schema(self) -> StructType | None:
-        return self.engine.spark.table(self.name).schema if self.is_stored else None
+        return self.engine.spark.table(table_name(self.table.fqn)).schema if self.is_stored else None
 
     @cached_property
     def detail(self) -> Detail:
@@ -55,10 +58,10 @@ class Target:
     def stored(self) -> DataFrame:
         if not self.is_stored:
             raise PipetreeError(Code.NOT_STORED, f"{self.table.fqn} is not stored yet; run it first")
-        return self.engine.in_session_zone(self.engine.spark.table(self.name))
+        return self.engine.in_session_zone(self.engine.table(self.table.fqn))
 
     def other(self, fqn: str) -> DataFrame | None:
-        return self.engine.spark.table(table_name(fqn)) if self.engine.catalog.find(fqn).is_stored else None
+        return self.engine.table(fqn) if self.engine.catalog.find(fqn).is_stored else None
 
     def sample(self, limit: int) -> list[Sequence[str | None]]:
         rows = self.stored()

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import IO, NamedTuple, Protocol
 
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql.types import DataType, StructType
 
 from pipetree.load.catalog import Catalog
@@ -70,6 +70,12 @@ class Tables(Protocol):
     def folder(self, fqn: str) -> str | None:
         """None unless its files may be read directly."""
 
+    def name_of(self, fqn: str) -> str:
+        """What a statement is to call the table as it is now, to read or change its rows."""
+
+    def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
+        """Its rows, for any query of the user's."""
+
     def detail(self, fqn: str) -> Detail: ...
 
     def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
@@ -113,16 +119,12 @@ class Engine(Reader, Tables, Protocol):
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         """With a schema that says what is computed."""
 
-    @property
-    def forgets_zone(self) -> bool:
-        """Whether it takes the times that it reads to be in another zone than the session's."""
-
     def in_session_zone(self, frame: DataFrame) -> DataFrame:
-        """With that mended."""
+        """An engine may take the times that it reads to be in another zone."""
 
     @property
     def has_doubts(self) -> bool:
-        """Whether `doubts` can give any."""
+        """Whether `doubts` can give any, and `table` or `in_session_zone` can have something to mend."""
 
     def doubts(self, frame: DataFrame) -> list[str]:
         """A note for each way in which its rows may differ from those that Spark would give."""

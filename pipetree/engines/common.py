@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import IO
 
-from pyspark.sql import DataFrame, Row, SparkSession
+from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
 
 from pipetree.engines.base import Detail, NewColumn
@@ -73,12 +73,14 @@ class CommonEngine:
     def folder(self, fqn: str) -> str | None:
         return self.catalog.find(fqn).folder
 
+    def name_of(self, fqn: str) -> str:
+        return table_name(fqn)
+
+    def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
+        return (reader or self.spark).table(self.name_of(fqn))
+
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         return frame
-
-    @property
-    def forgets_zone(self) -> bool:
-        return False
 
     def in_session_zone(self, frame: DataFrame) -> DataFrame:
         return frame

@@ -1,7 +1,8 @@
 """The names under which a session knows tables, for a session that forgets them when it ends."""
 
+import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from urllib.parse import unquote
 
 from pyspark.sql import Row, SparkSession
@@ -89,6 +90,14 @@ class SailNames(SessionNames):
 
     def register(self, fqn: str, folder: str) -> None:
         super().register(fqn, self._plain(folder))
+
+    def second_name(self, fqn: str, path: str, options: Mapping[str, str]) -> str:
+        """Under which the table is read with these options. It lasts as long as the session's catalog."""
+        digest = hashlib.sha256(path.encode()).hexdigest()[:16]
+        name = table_name(f"{fqn.rpartition('.')[0]}._pipetree_{digest}")
+        given = ", ".join(f"{key} {literal(value)}" for key, value in options.items())
+        self._run(f"CREATE TABLE IF NOT EXISTS {name} USING delta OPTIONS ({given}) LOCATION {literal(path)}")
+        return name
 
     def unregister(self, fqn: str) -> None:
         for spelling in list(self.tables()):

@@ -13,6 +13,8 @@ from pipetree.engines.sql import ddl, quote, rebuilt, table_name, without_void
 
 _PREFIX = "_pipetree_batch_"
 _ABANDONED_SECONDS = 7 * 86_400
+# Sail would take values from them.
+_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 
 
 @contextmanager
@@ -30,7 +32,7 @@ def parked_in_a_table(frame: DataFrame, schema: str) -> Iterator[DataFrame]:
 
 
 def parked_in_a_folder(frame: DataFrame, folder: str) -> DataFrame:
-    _as_stored(frame).write.format("delta").save(f"{folder}/batch")
+    _as_stored(frame).write.format("delta").options(**_NO_STATISTICS).save(f"{folder}/batch")
     return _as_it_was(frame.sparkSession.read.format("delta").load(f"{folder}/batch"), frame.schema)
 
 

@@ -4,7 +4,6 @@ from pyspark.sql import DataFrame
 
 from pipetree.adapters.messages import error_message
 from pipetree.config import systems
-from pipetree.engines.sql import table_name
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.custom import read_custom
 from pipetree.sources.databases import read_database
@@ -41,7 +40,7 @@ def read_batch(reading: Reading) -> DataFrame:
             return _load(reading, "delta", reading.locate(system.path), {}, "`path`")
         case systems.DeltaSystem():
             engine.register_for(reading.source.object)
-            return reading.spark.table(table_name(reading.source.object.replace("`", "")))
+            return engine.table(reading.source.object.replace("`", ""))
     raise PipetreeError(Code.NOT_SUPPORTED, f"a system of type {system.type} is not supported yet")
 
 

@@ -13,8 +13,8 @@ from pipetree.config.systems import CustomSystem
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.base import SourceContext
 from pipetree.sources.logic import as_computed, is_dataframe
+from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
-from pipetree.sources.zoned_session import session_for_logic
 
 
 def read_custom(reading: Reading, system: CustomSystem) -> DataFrame:

@@ -9,10 +9,11 @@ from pyspark.sql import DataFrame
 
 from pipetree.config.pipeline import Pipeline
 from pipetree.delta.target import drop_view
+from pipetree.engines.sail.doubts import doubts_of_text
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.graph.scripts import script_of
+from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
-from pipetree.sources.zoned_session import session_for_logic
 
 
 class _Vars(dict[str, str]):
@@ -53,6 +54,8 @@ def run_logic(reading: Reading) -> DataFrame:
         raise PipetreeError(
             Code.NO_RESULT, "the logic returns no columns; it must be a query", str(logic.path)
         )
+    if reading.engine.has_doubts:
+        reading.notes.update(dict.fromkeys(doubts_of_text(logic.text)))
     return as_computed(reading, result)
 
 

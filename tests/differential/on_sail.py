@@ -20,7 +20,7 @@ def screen(folder):
         engine = adapter.house.engine
         for name in ("tame", "wild"):
             engine.catalog.find(f"t.{name}")
-            engine.in_session_zone(engine.spark.table(f"t.{name}")).createOrReplaceTempView(name)
+            engine.in_session_zone(engine.table(f"t.{name}")).createOrReplaceTempView(name)
 
         def computed(case):
             frame = engine.spark.sql(query(*case))

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 ZONE = "Europe/Berlin"
+# A sum's last digits depend on the order of its terms, on Spark too.
+LAST_DIGITS = 1e-12
 
 
 class Outcome(NamedTuple):
@@ -68,8 +70,7 @@ def verdict(spark, sail):
         return "fails on both" if spark.error else "refused by Sail"
     if spark.error and spark.error.startswith(_NO_QUERY):
         return "not Spark SQL"
-    # A sum's last digits depend on the order of its terms, on Spark too.
-    if spark.kind == sail.kind and agree(spark.values, sail.values, 1e-12):
+    if spark.kind == sail.kind and agree(spark.values, sail.values, LAST_DIGITS):
         return "equal" if agree(spark.values, sail.values) else "equal but for the last digits"
     return "noted" if sail.notes else "UNNAMED"
 

@@ -3,11 +3,13 @@
 import itertools
 import random
 
+import pyarrow as pa
 from deltalake import DeltaTable
+from pyarrow.dataset import dataset
 
 from pipetree import run_pipeline
 from tests.differential import rows
-from tests.differential.outcomes import agree, family, plain
+from tests.differential.outcomes import LAST_DIGITS, agree, family, plain
 
 WIDTH = 100
 SEQUENCED = {"sequence_by": ["seq"], "delete_when": "gone"}
@@ -79,7 +81,7 @@ def difference(fqn, keys, warehouses):
     if len(one) != len(other):
         return f"{len(one)} rows and {len(other)}"
     for left, right in zip(one, other, strict=True):
-        if names := [name for name in left if not agree(left[name], right[name])]:
+        if names := [name for name in left if not agree(left[name], right[name], LAST_DIGITS)]:
             return str([(name, left[name], right[name]) for name in names[:3]])[:600]
     return None
 
@@ -89,7 +91,9 @@ def _read(folder, ignored):
     kinds = {
         each.name: family(each.type.to_json()) for each in table.schema().fields if each.name not in ignored
     }
-    data = table.to_pyarrow_dataset().to_table()
+    # delta-rs's own dataset would take values from the statistics.
+    schema = pa.schema(table.schema().to_arrow())
+    data = dataset(table.file_uris(), schema, partitioning="hive", partition_base_dir=str(folder)).to_table()
     stored = [
         dict(zip(kinds, row, strict=True)) for row in zip(*(plain(data[name]) for name in kinds), strict=True)
     ]

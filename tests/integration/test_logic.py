@@ -1,8 +1,13 @@
 """SQL and Python files."""
 
-import pytest
+from collections import Counter
+from decimal import Decimal
 
-from pipetree.engines.sail.doubts import DOUBTS
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
+
+from pipetree.engines.sail.doubts import BY_PATH, DOUBTS
 from tests.helpers import ROOT
 
 TIME = "SELECT 1 AS id, TIMESTAMP '2026-01-01 00:30:00' AS at"
@@ -71,6 +76,9 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
             "py": "rows = spark.table('t.a')\nresult = rows.select((rows.price / 7).alias('share'))"
         },
         "t.check": {"sql": "SELECT id FROM t.a", "checks": [{"expect": "id * id > 0"}]},
+        "t.doubles": {"sql": "SELECT 2.5D AS d"},
+        "t.filter": {"sql": "SELECT d FROM t.doubles WHERE d > 1"},
+        "t.path": {"sql": f"SELECT d FROM delta.`{lake.location('t.doubles')}`", "depends_on": ["doubles"]},
     }
     lake.pipeline(tables)
     wraps = "on Sail, whole numbers wrap around on overflow, where Spark fails"
@@ -80,12 +88,17 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
         "sum": (wraps,),
         "python": ("on Sail, a division of decimals is cut off, where Spark rounds it",),
         "check": (wraps,),
+        "doubles": (),
+        "filter": (
+            "on Sail, a filter on a stored double, or its `max`, may miss a NaN or go by another last digit",
+        ),
+        "path": (f"on Sail, {BY_PATH}",),
     }
 
 
 def test_the_manual_lists_each_note():
     page = " ".join((ROOT / "docs/engines.md").read_text().lower().split())
-    assert [doubt.note for doubt in DOUBTS if doubt.note.lower() not in page] == []
+    assert [note for note in (BY_PATH, *(each.note for each in DOUBTS)) if note.lower() not in page] == []
 
 
 @pytest.mark.engines("sail", soak=["spark"])
@@ -112,3 +125,31 @@ def test_a_wide_scd1_table_with_nested_values_is_merged(lake):
     lake.table("scd1").put(batch(1))
     lake.put(batch(2))
     assert lake.rows("id, s.a") == [(0, 2), (1, 3)]
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Europe/Berlin"])
+@pytest.mark.engines("sail", soak=["spark"])
+def test_a_value_is_never_taken_from_a_files_statistics(lake, zone):
+    lake.set_zone(zone)
+    long, values = Decimal("1234567890123456.17"), "1234567890123456.17 AS x, 1e-30D AS y"
+    first = f"SELECT id, 0 AS n, {values}, IF(id = 0, 2.5D, double('nan')) AS z FROM range(0, 40, 1, 1)"
+    lake.table("scd1").put(first)
+    lake.put(f"SELECT 0L AS id, 1 AS n, {values}, 2.5D AS z")
+    where = f"x = {long} AND n / (id + 1) < 9"
+    lake.pipeline(
+        {
+            "t.a": {**lake.keys, "sql": first.replace("0 AS n", "int(id = 0) AS n")},
+            "t.sql": {"sql": f"SELECT x, y, z FROM t.a WHERE {where}"},
+            "t.python": {"py": f"result = spark.table('t.a').where('{where}').select('x', 'y', 'z')"},
+            "t.by_name": {"source": {"system": "named", "object": "t.a"}},
+            "t.by_path": {"source": {"system": "placed", "object": "a"}},
+        },
+        systems={"named": {"type": "delta"}, "placed": {"type": "delta", "path": str(lake.location())}},
+    )
+    digest = lake.run()
+    assert digest.succeeded, digest
+    assert digest.results["t.a"].rows_written == 0
+    for fqn in digest.results:
+        files = pq.read_table(DeltaTable(lake.location(fqn)).file_uris(), columns=["x", "y", "z"])
+        found = Counter((row["x"], row["y"], str(row["z"])) for row in files.to_pylist())
+        assert found == {(long, 1e-30, "2.5"): 1, (long, 1e-30, "nan"): 39}, fqn

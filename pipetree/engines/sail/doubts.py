@@ -59,6 +59,11 @@ _NUMBERS = (
         "a NaN may compare and sort as the lowest number",
         rf"{_ORDERS} Float64~|^percentile\w* Float|^atan2|^spark_signum Float64~",
     ),
+    Doubt(
+        "a filter on a stored double, or its `max`, may miss a NaN or go by another last digit",
+        r"^ *Filter: .*Float(32|64)|^max Float\d+$",
+        r"TableScan: (?!range)",
+    ),
     Doubt("a logarithm to a base that is not positive is no NULL", rf"^log {_NOT_POSITIVE} "),
     Doubt("`x ^ x` is 0 even if `x` is NULL", r"BIT_XOR"),
     Doubt("approximate aggregates are approximated in another way than on Spark", r"^approx_"),
@@ -150,6 +155,15 @@ _OTHERS = (
     ),
 )
 DOUBTS = (*_NUMBERS, *_TEXT, *_TIMES, *_OTHERS)
+BY_PATH = "a Delta table that logic reads by its path may give other doubles and long decimals than it holds"
+
+
+def doubts_of_text(logic: str) -> list[str]:
+    return (
+        [f"on Sail, {BY_PATH}"]
+        if re.search(r"(?i)\bdelta`?\.`[^`]*/|[\"']delta[\"'][\s\S]*\.load\(", logic)
+        else []
+    )
 
 
 def doubts(frame: DataFrame, *, is_in_utc: bool) -> list[str]:

@@ -4,14 +4,14 @@ import json
 import os
 import re
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, functions
+from pyspark.sql import DataFrame, DataFrameReader, functions
 from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
@@ -22,8 +22,9 @@ from pipetree.engines.sail.constraints import beyond_sail, conditions
 from pipetree.engines.sail.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.sail.doubts import doubts
 from pipetree.engines.sail.reading import USE_SPARK, SailReader
+from pipetree.engines.sail.statistics import READ_EXACTLY, could_mislead, misleads, unfiltered
 from pipetree.engines.sail.types import in_session_zone, truly_typed
-from pipetree.engines.sql import fields_in, holds, labelled, null, quote, table_name
+from pipetree.engines.sql import fields_in, labelled, null, quote, table_name
 from pipetree.engines.zones import is_same_zone, zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
@@ -37,16 +38,13 @@ _NEEDS_ESCAPING = "[^A-Za-z0-9_.-]"
 
 class SailEngine(SailReader):
     has_doubts = True
+    _names: SailNames
 
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         return truly_typed(frame)
 
     def doubts(self, frame: DataFrame) -> list[str]:
-        return doubts(frame, is_in_utc=not self.forgets_zone)
-
-    @cached_property
-    def forgets_zone(self) -> bool:
-        return not is_same_zone(self._zone, "UTC")
+        return doubts(frame, is_in_utc=is_same_zone(self._zone, "UTC"))
 
     def in_session_zone(self, frame: DataFrame) -> DataFrame:
         # Under another name for UTC too, since Sail takes times that bear two names for two types.
@@ -54,12 +52,23 @@ class SailEngine(SailReader):
 
     def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
         """A checkpoint takes over a megabyte of memory for each column, and a plain file a tenth of that."""
-        # Sail cannot plan a MERGE that looks inside the arrays or maps of such a file.
-        if width <= _WIDE or holds(frame.schema, "array", "map"):
+        if width <= _WIDE:
             return super().pin(frame, fqn, width, resources)
-        return parked_in_a_folder(
-            frame, self.readable(resources.enter_context(TemporaryDirectory(prefix="pipetree")))
-        )
+        folder = self.readable(resources.enter_context(TemporaryDirectory(prefix="pipetree")))
+        return unfiltered(parked_in_a_folder(frame, folder))
+
+    def name_of(self, fqn: str) -> str:
+        """A table whose statistics would mislead Sail gets a second name, under which they are not used."""
+        if not (self.catalog.find(fqn).is_stored and could_mislead(self.spark.table(table_name(fqn)).schema)):
+            return table_name(fqn)
+        version = self._version(fqn)
+        if version is None or not self._misleads(path := self._path(fqn), version):
+            return table_name(fqn)
+        return self._names.second_name(fqn, path, READ_EXACTLY)
+
+    def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
+        rows = (reader or self.spark).table(name := self.name_of(fqn))
+        return rows if name == table_name(fqn) else unfiltered(rows)
 
     def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
         values, unenforced = [], {}
@@ -182,6 +191,10 @@ class SailEngine(SailReader):
         return detail_of(self._delta(fqn))
 
     @cached_property
+    def _misleads(self) -> Callable[[str, int], bool]:
+        return cache(misleads)
+
+    @cached_property
     def _zone(self) -> str:
         return zone_of(self.spark)
 
@@ -191,10 +204,12 @@ class SailEngine(SailReader):
             message = f"Sail cannot merge into a table with more than {_MOST_NOT_NULL} NOT NULL columns"
             raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
 
-    def _version(self, fqn: str) -> int:
-        log = f"{self._path(fqn)}/_delta_log"
-        names = self.files(log).children(log)
-        return max(int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name))
+    def _version(self, fqn: str) -> int | None:
+        """None for a table of the session's that is no Delta table."""
+        if not (path := self._path(fqn)):
+            return None
+        names = self.files(path).children(f"{path}/_delta_log")
+        return max((int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name)), default=None)
 
     def _delta(self, fqn: str) -> "DeltaTable":
         from deltalake import DeltaTable
@@ -208,7 +223,7 @@ class SailEngine(SailReader):
             f"WHEN NOT MATCHED AND {labelled(label)} THEN INSERT * "
             f"WHEN NOT MATCHED BY SOURCE AND t.{condition} THEN DELETE"
         )
-        self.execute(fqn, f"MERGE INTO {table_name(fqn)} t USING {view} s ON false {clauses}")
+        self.execute(fqn, f"MERGE INTO {self.name_of(fqn)} t USING {view} s ON false {clauses}")
         self.spark.catalog.dropTempView(view)
 
     def _session_names(self) -> SailNames:

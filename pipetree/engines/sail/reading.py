@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, functions
 from pipetree.config.pipeline import is_url
 from pipetree.engines.connect import ConnectEngine
 from pipetree.engines.object_files import ObjectFiles, bucket_of
+from pipetree.engines.sail.statistics import READ_EXACTLY, could_mislead, misleads, unfiltered
 from pipetree.engines.sql import null, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.storage.files import Files, LocalFiles
@@ -54,7 +55,14 @@ class SailReader(ConnectEngine):
             raise PipetreeError(
                 Code.NOT_SUPPORTED, f"Sail would give the table in place of its changes. {USE_SPARK}"
             )
-        return super().load(form, path and self.readable(path), options)
+        rows = super().load(form, path := path and self.readable(path), options)
+        if form.lower() != "delta" or not could_mislead(rows.schema):
+            return rows
+        given = {key.lower(): value for key, value in options.items()}
+        version = int(given["versionasof"]) if "versionasof" in given else None
+        if path and "timestampasof" not in given and not misleads(path, version):
+            return rows
+        return unfiltered(super().load(form, path, {**options, **READ_EXACTLY}))
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]

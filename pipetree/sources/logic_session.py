@@ -1,5 +1,6 @@
-"""The session that logic gets on an engine which takes stored times to be in UTC."""
+"""The session that logic gets on an engine which would misread stored times or numbers."""
 
+import re
 from typing import Any
 
 from pyspark.errors import PySparkException
@@ -13,7 +14,7 @@ from pipetree.sources.reading import Reading
 
 
 def session_for_logic(reading: Reading) -> Any:
-    return _Session(reading.spark, reading) if reading.engine.forgets_zone else reading.spark
+    return _Session(reading.spark, reading) if reading.engine.has_doubts else reading.spark
 
 
 class _StandIn:
@@ -31,6 +32,13 @@ class _StandIn:
 
 
 class _Reader(_StandIn):
+    def table(self, tableName: str) -> Any:
+        engine = self._reading.engine
+        is_plain = re.fullmatch(r"\w+\.\w+", fqn := tableName.replace("`", ""), re.ASCII)
+        return engine.in_session_zone(
+            engine.table(fqn, self._inner) if is_plain else self._inner.table(tableName)
+        )
+
     def __getattr__(self, name: str) -> Any:
         def call(*arguments: Any, **keywords: Any) -> Any:
             result = getattr(self._inner, name)(*arguments, **keywords)
@@ -59,9 +67,10 @@ class _Session(_StandIn):
     def _view_of(self, fqn: str) -> str | None:
         engine = self._reading.engine
         try:
-            rows = self._inner.table(table_name(fqn))
-            zoned = engine.in_session_zone(rows)
+            zoned = engine.in_session_zone(rows := engine.table(fqn))
         except PySparkException:
             # The query's own error will say so.
             return None
-        return None if zoned is rows else self._reading.resources.enter_context(temporary_view(engine, zoned))
+        if zoned is rows and engine.name_of(fqn) == table_name(fqn):
+            return None
+        return self._reading.resources.enter_context(temporary_view(engine, zoned))
