@@ -78,7 +78,7 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
         f"{null(_wrapper(column)) if column.given is None else f'named_struct({_VALUE}, {column.ref})'} AS {column.ref}"
         for column in data
     )
-    ties = ["deleted", packed(comparable(column.ref, _wrapper(column)) for column in by_name(data))]
+    ties = ["deleted", packed(comparable(column.ref, _wrapper(column)) for column in by_name(data)), "is_old"]
     latest = (
         f"(last(e.{each.ref}, true) {in_order})" if each in lacking else f"e.{each.ref}" for each in data
     )
@@ -91,20 +91,20 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
     )
     return f"""
         WITH old AS {_old(staging)}, received AS (
-            SELECT {key}, deleted, {arrived} FROM {staging.kept} b
+            SELECT {key}, deleted, false AS is_old, {arrived} FROM {staging.kept} b
             UNION ALL
-            SELECT {key}, e.deleted, {each("e.data.{name}")} FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
+            SELECT {key}, e.deleted, true, {each("e.data.{name}")} FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
         ), ranked AS (
             SELECT *, {rank(f"{key}, {wrapped_sequence}", ties)} AS place FROM received
         ), numbered AS (
             SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {wrapped_sequence}) AS n
             FROM ranked WHERE place = 1
         ), filled AS (
-            SELECT {key}, n, deleted, named_struct('deleted', deleted, 'data', named_struct({fields})) AS event,
+            SELECT {key}, n, deleted, is_old, named_struct('deleted', deleted, 'data', named_struct({fields})) AS event,
                 {carried}
             FROM numbered e
         ), states AS (
-            SELECT {key}, n, deleted, event, {listed("", shape.sequence)},
+            SELECT {key}, n, deleted, is_old, event, {listed("", shape.sequence)},
                 {packed(refs("", data))} AS state, {packed(values("", tracked))} AS tracked
             FROM filled
         ), compared AS (
@@ -114,7 +114,8 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
         ), grouped AS (
             SELECT *, sum(IF(continues, 0, 1)) {in_order} AS version FROM compared
         ), versions AS (
-            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, max_by(state, n) AS state,
+            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, min(is_old) AS is_old,
+                max_by(state, n) AS state,
                 {each("min_by({ref}, n) AS first_{ref}", shape.sequence)},
                 transform(array_sort(collect_list(struct(n, event)), (x, y) -> x.n - y.n), x -> x.event) AS {EVENTS}
             FROM grouped GROUP BY {key}, version
@@ -155,7 +156,9 @@ def _differences(staging: Staging, tracked: list[Column]) -> str:
         [f"v.first_{ref}" for ref in refs("", shape.sequence)],
         [f"s.{EVENTS}[0].data.{quote(column.name)}.value" for column in shape.sequence],
     )
-    others = [column for column in derived if column not in {*tracked, *interval}]
+    others = [column for column in _data(shape) if column not in tracked]
+    # As many stored events from the same first one are the same events, which saves comparing each of their values.
+    same_events = f"v.is_old AND size(v.{EVENTS}) = size(s.{EVENTS})"
     kept = [column for column in shape.ours if column not in derived]
     selected = [
         *(f"IF(s.found, s.{ref}, v.{ref}) AS {ref}" for ref in refs("", shape.key)),
@@ -164,7 +167,7 @@ def _differences(staging: Staging, tracked: list[Column]) -> str:
         *(f"s.{ref} AS was_{ref}" for ref in refs("", staging.locator)),
         f"CASE WHEN s.found IS NULL THEN {INSERT} WHEN v.n IS NULL THEN {DELETE} ELSE {UPDATE} END AS op",
         f"NOT {agree('v', 's', tracked + interval)} AS is_restamped",
-        f"NOT {agree('v', 's', others)} AS is_touched",
+        f"NOT (({same_events}) <=> true AND {agree('v', 's', others)}) AS is_touched",
     ]
     inserted_at = f"coalesce(_inserted_at, {audit.fresh(shape.table, staging.stamp)['_inserted_at']})"
     row = staging.row(
