@@ -38,6 +38,7 @@ soak: soak-simulator soak-files soak-merging soak-kills soak-differential soak-s
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
 	$(BIN)/python -m tests.soak.scenarios nights $(SCENARIOS) $(SEED)
+	$(BIN)/python -m tests.soak.scenarios changes 10000 $(SEED)
 
 soak-files: $(INSTALLED)
 	$(BIN)/python -m tests.soak.files 600 $(SEED)

@@ -17,6 +17,7 @@ from pipetree.load.catalog import Catalog
 from pipetree.load.journal import Journal
 from pipetree.load.ports import Feed, Report
 from pipetree.load.record import Origin
+from pipetree.load.refresh import Refresh
 from pipetree.load.resuming import record_found_load, still_stands
 from pipetree.load.steps import TableLoad
 from pipetree.storage.records import Store
@@ -24,6 +25,7 @@ from pipetree_fakes.engine import FakeEngine, Transaction
 from pipetree_fakes.evidence import Evidence
 from pipetree_fakes.faults import OPERATIONS, Fault
 from pipetree_fakes.history import Call, Numbers, Row, Rows
+from pipetree_fakes.inputs import FakeInputs
 from pipetree_fakes.invariants import Violation, violations
 from pipetree_fakes.session import FakeSession
 from pipetree_fakes.sink import FakeSink, deletion
@@ -94,9 +96,8 @@ class FakeAdapter:
             load = TableLoad(
                 table, sink, self.store, execution_id, init, origin, self.runtime.now, before_write
             )
-            if self._is_incremental(table):
-                return load.incremental(self._feed(table))
-            return load.whole(lambda: tuple(range(self._rows.get(table.fqn, self._default_rows))))
+            inputs, run = self._inputs(table), self.engine.runs[-1].run
+            return Refresh(self._project.pipeline, load, inputs, inputs, run.flags, run.started_at).run()
 
         return self._call(table.fqn, "write", execution_id, write).as_mapping()
 
@@ -220,6 +221,11 @@ class FakeAdapter:
         rejects = self._find(f"{table.fqn}_quarantine") if table.checks and table.quarantine else None
         key_of = self._key_of if table.is_scd and self._is_incremental(table) else None
         return FakeSink(table, self._find(table.fqn), rejects, commit, key_of, self.columns)
+
+    def _inputs(self, table: Table) -> FakeInputs:
+        return FakeInputs(
+            partial(self._feed, table), tuple(range(self._rows.get(table.fqn, self._default_rows)))
+        )
 
     def _key_of(self, number: int) -> int:
         return number % self.keys if self.keys and number >= 0 else number

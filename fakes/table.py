@@ -1,5 +1,6 @@
 """A Delta table in memory: its log, and its state after each commit."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from pipetree.load.log import Commit, Version
@@ -40,12 +41,17 @@ class FakeTable:
         return self.states[-1].rows if self.states else ()
 
     def commit(
-        self, state: State, time: float, label: str | None = None, *, edits_rows: bool = False
+        self,
+        state: State,
+        time: float,
+        label: str | None = None,
+        *,
+        edits_rows: bool = False,
+        rebuilds: bool = False,
     ) -> None:
         next_key = state.next_key if state.next_key != self.state.next_key else None
-        self._commits.append(
-            Commit(len(self.states), time, round(time * 1000), label, False, edits_rows, next_key)
-        )
+        commit = Commit(len(self.states), time, round(time * 1000), label, False, edits_rows, next_key)
+        self._commits.append(replace(commit, changes_rows=state.rows != self.rows, rebuilds=rebuilds))
         self.states.append(state)
 
     def restore(self, number: int, time: float) -> None:

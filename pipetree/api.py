@@ -2,14 +2,16 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from pipetree.adapters.base import Adapter
 from pipetree.adapters.messages import error_message
+from pipetree.config.incremental import Flags
 from pipetree.config.secrets import hide_secrets
-from pipetree.errors import Code, PipetreeError, some_of
+from pipetree.errors import Code, PipetreeError, Problem, refuse_if_any, some_of
 from pipetree.executor import optional, signals
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
@@ -21,6 +23,8 @@ from pipetree.executor.runtime import Runtime, ThreadRuntime
 from pipetree.executor.starting import NewRun, Resumption, Starter, check_init_is_allowed
 from pipetree.graph.project import PathLike, Project, load_project
 from pipetree.graph.selection import Selection, select_tables, tags_in
+from pipetree.idle.adapter import IdleAdapter, may_be_idle
+from pipetree.idle.warehouse import NeedsEngine
 from pipetree.platforms import Platform, detect
 
 if TYPE_CHECKING:
@@ -52,6 +56,10 @@ def run_pipeline(
     observer: Observer | None = None,
     platform: Platform | None = None,
     runtime: Runtime | None = None,
+    skip_unchanged: bool = False,
+    force: bool = False,
+    window_from: date | str | None = None,
+    window_to: date | str | None = None,
 ) -> Digest:
     """Builds the selected tables. A table's failure is in the digest; a refusal raises `PipetreeError`.
 
@@ -71,14 +79,15 @@ def run_pipeline(
         with_dependents=with_dependents,
         with_ancestors=with_ancestors,
     )
+    flags = Flags(skip_unchanged, force, _day("window_from", window_from), _day("window_to", window_to))
     request: NewRun | Resumption
     if resume is None or resume is False:
         project = load()
-        request = new_run(project, selection, init, execution_id)
-    elif selection != Selection() or init or execution_id is not None:
+        request = new_run(project, selection, init, execution_id, flags)
+    elif selection != Selection() or init or execution_id is not None or flags != Flags():
         raise PipetreeError(
             Code.INVALID_ARGUMENT,
-            "`resume` reuses the run's id, selection and `init`; leave them out",
+            "`resume` reuses the run's id, selection, window and flags such as `init`; leave them out",
         )
     else:
         project, request = resumption(load, None if resume is True else resume, vars or {})
@@ -94,13 +103,21 @@ def run_pipeline(
     )
 
 
-def new_run(project: Project, selection: Selection, init: bool, execution_id: int | None = None) -> NewRun:
+def new_run(
+    project: Project,
+    selection: Selection,
+    init: bool,
+    execution_id: int | None = None,
+    flags: Flags | None = None,
+) -> NewRun:
     tables = frozenset(select_tables(project, selection))
     if (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
         log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
     if init:
         _check_init(project, tables)
-    return NewRun(tables, init, execution_id, tags_in(selection.tags))
+    if flags and flags.is_backfill:
+        _check_backfill(project, tables, flags, init)
+    return NewRun(tables, init, execution_id, tags_in(selection.tags), flags or Flags())
 
 
 def resumption(
@@ -126,6 +143,23 @@ def run_tables(
     runtime: Runtime | None = None,
     check_schemas: bool = False,
 ) -> Digest:
+    if (
+        adapter is None
+        and isinstance(request, NewRun)
+        and not check_schemas
+        and may_be_idle(project, request)
+    ):
+        with suppress(NeedsEngine):
+            return run_tables(
+                project,
+                request,
+                max_workers=max_workers,
+                adapter=IdleAdapter(),
+                retry_policy=retry_policy,
+                observer=observer,
+                platform=platform,
+                runtime=runtime,
+            )
     runtime = runtime or ThreadRuntime()
     with ExitStack() as held, signals.caught(runtime):
         adapter = default_adapter() if adapter is None else adapter
@@ -187,6 +221,26 @@ def _check_init(project: Project, tables: frozenset[str]) -> None:
         if table.surrogate_key and (left := project.tree.with_descendants([table.fqn]) - tables):
             message = "--init gives %s new surrogate keys, but these dependents are not selected: %s"
             log.warning(message, table.fqn, some_of(sorted(left)))
+
+
+def _check_backfill(project: Project, tables: frozenset[str], flags: Flags, init: bool) -> None:
+    problems = {
+        "--init takes everything, so it excludes --from and --to": init,
+        "--from lies after --to": (flags.first_day or date.min) > (flags.last_day or date.max),
+        "--from and --to are for tables with a `window`, and none is selected": not any(
+            project.pipeline.tables[fqn].window for fqn in tables
+        ),
+    }
+    refuse_if_any([Problem(Code.INVALID_ARGUMENT, message) for message, holds in problems.items() if holds])
+
+
+def _day(name: str, value: date | str | None) -> date | None:
+    try:
+        return None if value is None else date.fromisoformat(str(value))
+    except ValueError:
+        raise PipetreeError(
+            Code.INVALID_ARGUMENT, f"{name} must be a date such as 2026-01-31, not {value!r}"
+        ) from None
 
 
 def _check_arguments(max_workers: int, execution_id: int | None, resume: int | None) -> None:

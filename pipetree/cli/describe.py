@@ -5,10 +5,19 @@ from typing import Any
 import click
 import yaml
 
-from pipetree.cli.options import Load, json_option, project_options, run_selection_options, selection_options
+from pipetree.cli.options import (
+    Load,
+    json_option,
+    project_options,
+    run_selection_options,
+    selection_options,
+    work_options,
+)
 from pipetree.cli.output import Output, command_output
+from pipetree.config.incremental import Flags
 from pipetree.graph.project import Project
 from pipetree.graph.selection import Reasons, Selection, check_selection_given, select_tables
+from pipetree.idle.foresight import forecasts
 from pipetree.report.drawing import mermaid, plan_text, tree_text
 from pipetree.report.text import columns
 
@@ -16,24 +25,33 @@ from pipetree.report.text import columns
 @click.command()
 @project_options
 @run_selection_options
+@work_options
 @json_option
-def plan(load: Load, selection: Selection, everything: bool, as_json: bool) -> None:
+def plan(load: Load, selection: Selection, everything: bool, flags: Flags, as_json: bool) -> None:
     """Print what would run, in waves, and why."""
     with command_output(as_json=as_json) as output:
         project = load()
         if not everything:
             check_selection_given(project, selection)
-        print_plan(output, project, select_tables(project, selection), as_json)
+        print_plan(output, project, select_tables(project, selection), as_json, flags, False)
 
 
-def print_plan(output: Output, project: Project, reasons: Reasons, as_json: bool) -> None:
+def print_plan(
+    output: Output, project: Project, reasons: Reasons, as_json: bool, flags: Flags, init: bool
+) -> None:
+    work = forecasts(project, [fqn for fqn in project.tree.order if fqn in reasons], flags, init)
     if as_json:
         waves = enumerate(project.tree.waves(reasons), 1)
         output.json(
-            [_entry(project, fqn) | {"wave": n, "reason": reasons[fqn]} for n, wave in waves for fqn in wave]
+            [
+                _entry(project, fqn)
+                | {"wave": n, "reason": reasons[fqn], "work": work[fqn].work, "work_reason": work[fqn].reason}
+                for n, wave in waves
+                for fqn in wave
+            ]
         )
     else:
-        output.result(plan_text(project, reasons))
+        output.result(plan_text(project, reasons, work))
 
 
 @click.command()

@@ -65,7 +65,7 @@ def _one_run(
             Code.NO_MATCH, f"the run log has no run {run}; one that was killed is logged once it is resumed"
         )
     rows = [_table_row(each) for each in logged if each["status"] != "skipped"]
-    text = columns([("table", "status", "attempts", "rows", "time", ""), *rows], right=(2, 3, 4))
+    text = columns([("table", "status", "attempts", "rows", "time", "work", ""), *rows], right=(2, 3, 4))
     if variables:
         text += "\n\n" + columns(
             [("variable", "value"), *((name, brief(value)) for name, value in variables.items())]
@@ -122,5 +122,6 @@ def _table_row(row: dict[str, Any]) -> tuple[str, ...]:
         str(row["attempts"] or "-"),
         rows,
         duration(row["duration_ms"] or 0),
+        row.get("work") or "-",
         remarks,
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import fields
+from datetime import datetime
 from functools import partial, wraps
 from pathlib import Path
 from typing import Any, get_args
@@ -10,6 +11,7 @@ from typing import Any, get_args
 import click
 
 from pipetree.cli.completion import atoms, table_names, tag_names
+from pipetree.config.incremental import Flags
 from pipetree.config.pipeline import EngineType
 from pipetree.config.variables import NAME
 from pipetree.graph.project import Project, load_project
@@ -95,6 +97,34 @@ def run_selection_options(command: Command) -> Command:
         selection_options(command),
         click.argument("flows", metavar="[NAME]...", nargs=-1, shell_complete=table_names),
         click.option("--all", "everything", is_flag=True, help="Every table."),
+    )
+
+
+def work_options(command: Command) -> Command:
+    """Hands the command `flags`."""
+
+    @wraps(command)
+    def with_flags(
+        skip_unchanged: bool,
+        force: bool,
+        first_day: datetime | None,
+        last_day: datetime | None,
+        **others: Any,
+    ) -> Any:
+        days = (each.date() if each else None for each in (first_day, last_day))
+        return command(flags=Flags(skip_unchanged, force, *days), **others)
+
+    day = partial(click.option, metavar="DATE", type=click.DateTime(["%Y-%m-%d"]))
+    return _with_options(
+        with_flags,
+        click.option(
+            "--skip-unchanged",
+            is_flag=True,
+            help="Leave alone each table whose code and inputs are as they were.",
+        ),
+        click.option("--force", is_flag=True, help="Recompute in full what would be skipped or sliced."),
+        day("--from", "first_day", help="Backfill the tables that have a window, from this day."),
+        day("--to", "last_day", help="And up to this day, which is included."),
     )
 
 

@@ -17,9 +17,11 @@ from pipetree.cli.options import (
     project_options,
     run_selection_options,
     verbose_option,
+    work_options,
     workers_option,
 )
 from pipetree.cli.output import Output, command_output
+from pipetree.config.incremental import Flags
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.events import Event, RunStarted
 from pipetree.executor.loop import Observer, guarded
@@ -43,6 +45,7 @@ _LAST = "last"
 @click.option(
     "--check-schemas", is_flag=True, help="First resolve the tables' columns; run nothing if that fails."
 )
+@work_options
 @workers_option
 @page_option
 @verbose_option
@@ -55,6 +58,7 @@ def run(
     resume: str | None,
     dry_run: bool,
     check_schemas: bool,
+    flags: Flags,
     max_workers: int,
     live_html: Path | None,
     verbose: bool,
@@ -64,6 +68,10 @@ def run(
     given = click.get_current_context().params
     if resume is not None and (selection != Selection() or everything or init):
         raise click.UsageError("--resume reuses the run's tables and --init; leave them out")
+    if resume is not None and flags != Flags():
+        raise click.UsageError(
+            "--resume reuses the run's window, --force and --skip-unchanged; leave them out"
+        )
     if resume is not None and (dry_run or check_schemas):
         raise click.UsageError("--resume excludes --dry-run and --check-schemas")
     request: NewRun | Resumption
@@ -75,9 +83,9 @@ def run(
             if not everything:
                 check_selection_given(project, selection)
             if dry_run:
-                print_plan(output, project, select_tables(project, selection), as_json)
+                print_plan(output, project, select_tables(project, selection), as_json, flags, init)
                 return
-            request = new_run(project, selection, init)
+            request = new_run(project, selection, init, flags=flags)
         observer = _observer(output, live_html, verbose)
         digest = run_tables(
             project, request, max_workers=max_workers, observer=observer, check_schemas=check_schemas
@@ -94,15 +102,15 @@ def run(
             else {}
         )
         kept = {name: place.get(name, given[name]) for name in ("config", "engine", "warehouse")}
-        flags = [
+        words = [
             word
             for name, value in kept.items()
             if value not in (None, Path("pipeline.yaml"))
             for word in (f"--{name}", str(value))
         ]
         for name in sorted(given["var"].keys() & project.pipeline.secret_vars):
-            flags += ["--var", f"{name}=..."]
-        command = shlex.join(["pipetree", "run", *flags, "--resume", str(digest.execution_id)])
+            words += ["--var", f"{name}=..."]
+        command = shlex.join(["pipetree", "run", *words, "--resume", str(digest.execution_id)])
         (output.progress if as_json else output.result)(f"To finish this run: {command}")
     sys.exit(digest.exit_code)
 

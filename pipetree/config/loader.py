@@ -8,6 +8,7 @@ from typing import Any
 
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.fields import check_name
+from pipetree.config.incremental import WINDOW_VARIABLES
 from pipetree.config.logic import Logic, read_logic
 from pipetree.config.pipeline import Defaults, EngineKeys, Pipeline
 from pipetree.config.secrets import hide_written_credentials
@@ -97,6 +98,19 @@ def _check_incremental(document: Document, pipeline: Pipeline) -> None:
         if pipeline.is_stream(table) and table.source and table.source.watermark:
             message = "a stream already takes only new files; remove `watermark`"
             document.error(Code.CONFLICTING_KEYS, (*table.keys, "source", "watermark"), message)
+        if pipeline.takes_new_rows(table) and table.source and table.source.watermark:
+            message = "`new_rows` already takes only new rows; remove `watermark`"
+            document.error(Code.CONFLICTING_KEYS, (*table.keys, "source", "watermark"), message)
+    for table in pipeline.tables.values():
+        source = table.source
+        if (
+            source
+            and source.new_rows
+            and source.system in pipeline.systems
+            and not pipeline.takes_new_rows(table)
+        ):
+            message = "`new_rows` needs a system of `type: delta`"
+            document.error(Code.CONFLICTING_KEYS, (*table.keys, "source", "new_rows"), message)
 
 
 def _vars(document: Document, declared: Any) -> dict[str, str]:
@@ -252,5 +266,6 @@ def _logic(document: Document, tables: dict[str, Table], variables: Variables) -
                 document.error(error.code, (*table.keys, "logic"), message)
                 continue
             if logic.is_sql:
-                logic = replace(logic, text=variables.in_sql(logic.text, logic.place))
+                later = WINDOW_VARIABLES if table.window else ()
+                logic = replace(logic, text=variables.in_sql(logic.text, logic.place, later))
             yield table.fqn, logic

@@ -9,9 +9,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from pipetree.config.fields import Model, Text
+from pipetree.config.incremental import Flags
 from pipetree.config.logic import Logic
 from pipetree.config.secrets import Value
-from pipetree.config.systems import StreamSystem, System
+from pipetree.config.systems import DeltaSystem, StreamSystem, System
 from pipetree.config.tables import SchemaPolicy, Table
 from pipetree.config.zones import ZONE, check_zone
 from pipetree.platforms import DatabricksPlatform, FabricPlatform, Platform, detect
@@ -52,6 +53,7 @@ class Defaults(Model):
     schema_policy: SchemaPolicy = "evolve"
     allow_init: bool = True
     require_selection: bool = False
+    skip_unchanged: bool = False
     retry: Retry = Field(default_factory=Retry)
     system_columns: Any = None
 
@@ -89,7 +91,24 @@ class Pipeline:
         return table.source is not None and isinstance(self.systems.get(table.source.system), StreamSystem)
 
     def is_incremental(self, table: Table) -> bool:
-        return self.is_stream(table) or bool(table.source and table.source.watermark)
+        """Whether each batch holds only what is new."""
+        has_watermark = bool(table.source and table.source.watermark)
+        return self.is_stream(table) or has_watermark or self.takes_new_rows(table)
+
+    def takes_new_rows(self, table: Table) -> bool:
+        if table.source is None:
+            return bool(table.new_rows_of)
+        system = self.systems.get(table.source.system)
+        return isinstance(system, DeltaSystem) and (system.new_rows or table.source.new_rows)
+
+    def may_skip(self, table: Table, flags: Flags) -> bool:
+        """Whether it is left alone when nothing that it is built from has changed."""
+        if table.incremental or self.takes_new_rows(table):
+            return True
+        if table.skip_unchanged is not None:
+            return table.skip_unchanged
+        adds_rows_each_run = table.strategy == "append" and not self.is_incremental(table)
+        return (self.defaults.skip_unchanged or flags.skip_unchanged) and not adds_rows_each_run
 
     def quarantines(self) -> dict[str, str]:
         """Each quarantine table's fqn, with that of the table that writes it."""

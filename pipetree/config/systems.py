@@ -105,6 +105,7 @@ class StreamSystem(_Files):
 class DeltaSystem(Model):
     type: Literal["delta"]
     path: Given | None = None
+    new_rows: bool = False
 
 
 class SparkSystem(Model):

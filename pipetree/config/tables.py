@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field
 from pipetree.config.checks import Check
 from pipetree.config.document import KeyPath
 from pipetree.config.fields import Columns, Model, Name, Tags, Text, as_list
+from pipetree.config.incremental import Incremental, Window
 
 Strategy = Literal["replace", "append", "scd1", "scd2"]
 SchemaPolicy = Literal["evolve", "fail", "ignore"]
@@ -17,6 +18,7 @@ class Source(Model):
     system: Text
     object: Text
     watermark: Text | None = None
+    new_rows: bool = False
 
 
 class Merge(Model):
@@ -50,6 +52,18 @@ class TableKeys(Model):
     allow_init: bool = True
     timeout: float | None = Field(default=None, gt=0, le=1e6)
     checks: tuple[Check, ...] = ()
+    skip_unchanged: bool | None = None
+    deterministic: bool = False
+    incremental: Incremental | None = None
+    window: Window | None = None
+
+    @property
+    def sliced_by(self) -> tuple[str, ...]:
+        return self.incremental.by if self.incremental else ()
+
+    @property
+    def new_rows_of(self) -> str | None:
+        return self.incremental.new_rows_of if self.incremental else None
 
     @property
     def is_scd(self) -> bool:
@@ -106,6 +120,15 @@ def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
         yield from (
             (("merge", "any_order"), f"`any_order` {rule}") for rule, broken in unmet.items() if broken
         )
+    if table.sliced_by:
+        if table.strategy != "replace" or not (table.logic or "").lower().endswith(".sql"):
+            yield ("incremental", "by"), "`by` needs the strategy replace, and SQL logic"
+        if table.window:
+            yield ("window",), "`window` and `incremental` exclude one another"
+    if table.new_rows_of and table.source:
+        yield ("incremental",), "`new_rows_of` needs `logic`; a source of `type: delta` has `new_rows: true`"
+    if table.window and table.strategy != "replace":
+        yield ("window",), "`window` needs the strategy replace"
 
 
 def doubts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:

@@ -1,7 +1,7 @@
 """Fills `${name}` from `vars`. Spark's own forms, such as `${env:HOME}`, are left to it."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from pipetree.config.document import Document, KeyPath
@@ -52,14 +52,19 @@ class Variables:
             return _REFERENCE.sub(lambda found: self._value(found, lambda: self._document.place(keys)), value)
         return value
 
-    def in_sql(self, sql: str, place: Callable[[int], str]) -> str:
-        """Between quotes a value stays text, and a comment is left alone. `place` takes a line of `sql`."""
+    def in_sql(self, sql: str, place: Callable[[int], str], later: Collection[str] = ()) -> str:
+        """Between quotes a value stays text, and a comment is left alone. `place` takes a line of `sql`.
+
+        The names in `later` stay as they are written.
+        """
 
         def fill(piece: re.Match[str]) -> str:
             def escaped(found: re.Match[str]) -> str:
                 def where() -> str:
                     return place(sql.count("\n", 0, piece.start() + found.start()) + 1)
 
+                if found[1] in later:
+                    return found[0]
                 value, opening = self._value(found, where), piece[0][0]
                 if opening in "rR" and piece[0][1] in value:
                     message = f"the value of {found[1]!r} holds a quote, which a raw string cannot"

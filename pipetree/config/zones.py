@@ -1,7 +1,10 @@
 """Time zones, by the names that engines give them."""
 
+import os
 import re
-from datetime import UTC, timedelta, timezone, tzinfo
+import time
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
 from pipetree.errors import did_you_mean
@@ -29,3 +32,37 @@ def check_zone(name: str) -> str:
         hint = did_you_mean(name, names) or " Write one such as UTC, Europe/Berlin or +05:30."
         raise ValueError(f"{name!r} is not a time zone.{hint}")
     return name
+
+
+def zone_from_environment() -> dict[str, str]:
+    """For Sail, which ignores `TZ`. Like a JVM, it gets today's offset for a rule that names no zone."""
+    if "TZ" not in os.environ:
+        return {}
+    name = os.environ["TZ"].removeprefix(":")
+    name = _name_of_file(name) if name.startswith("/") else name.removeprefix("posix/")
+    if name[:1] in "+-" or not zone_named(name):
+        time.tzset()
+        name = re.sub(r"(\d\d)$", r":\1", time.strftime("%z"))
+    return {ZONE: name}
+
+
+def machines_zone() -> str:
+    """Whatever `TZ` says."""
+    name = _name_of_file("/etc/localtime")
+    return name if zone_named(name) else "UTC"
+
+
+@cache
+def is_same_zone(one: str, other: str) -> bool:
+    """Under any name, such as UTC and Etc/UTC."""
+    if one == other:
+        return True
+    first, second = zone_named(one), zone_named(other)
+    weeks = (datetime.fromtimestamp(0, UTC) + timedelta(weeks=n) for n in range(70 * 52))
+    return bool(first and second) and all(
+        each.astimezone(first).utcoffset() == each.astimezone(second).utcoffset() for each in weeks
+    )
+
+
+def _name_of_file(path: str) -> str:
+    return os.path.realpath(path).rpartition("/zoneinfo/")[2]

@@ -1,81 +1,29 @@
 """Reads a table's log: from its files where they can be reached, which needs no Spark job, and else by SQL."""
 
 import json
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from pipetree.delta.commits import commit_of
+from pipetree.delta.file_log import FileLog
 from pipetree.engines.base import Engine
 from pipetree.engines.sql import table_name
-from pipetree.load.log import LABEL, Commit, TableLog, Version
-from pipetree.storage.files import Files
-
-NEXT_KEY = "pipetree.next_key"
+from pipetree.load.log import Commit, TableLog, Version
 
 
 def log_of(engine: Engine, fqn: str) -> TableLog:
-    if folder := engine.folder(fqn):
-        return FileLog(engine.files(folder), folder, lambda: engine.detail(fqn).table_id)
-    return SqlLog(engine, fqn)
+    folder = engine.folder(fqn)
+    return log_at(engine, folder) if folder else SqlLog(engine, fqn)
 
 
-class FileLog:
-    """It remembers the commits that it has read, so it serves one run."""
+def log_at(engine: Engine, folder: str) -> FileLog:
+    def in_checkpoint(paths: Sequence[str], kind: str) -> Any:
+        rows = engine.spark.read.parquet(*map(engine.readable, paths))
+        (row,) = engine.collect(rows.where(f"{kind} IS NOT NULL").select(kind).limit(1))
+        return row[0].asDict(recursive=True)
 
-    def __init__(self, files: Files, folder: str, ask_for_id: Callable[[], str]) -> None:
-        self._files, self._folder, self._ask_for_id = files, f"{folder}/_delta_log", ask_for_id
-        self._numbers: set[int] = set()
-        self._commits: dict[int, Commit] = {}
-        self._table_id: str | None = None
-
-    def head(self) -> Version | None:
-        names = self._files.children(self._folder)
-        self._numbers = numbers = {int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name)}
-        if not numbers:
-            return None
-        if self._table_id is None:
-            # Once the first commit is cleaned up, the id is only in a checkpoint.
-            first = self._actions(0, "metaData") if 0 in numbers else []
-            self._table_id = first[0]["id"] if first else self._ask_for_id()
-        return Version(self._table_id, max(numbers), self._commit(max(numbers)).mark)
-
-    def commits(self, first: int, last: int) -> list[Commit]:
-        return [self._commit(number) for number in range(first, last + 1) if number in self._numbers]
-
-    def restored_by(self, number: int) -> int | None:
-        (info,) = self._actions(number, "commitInfo")
-        if (version := info["operationParameters"].get("version")) is not None:
-            return int(version)
-        # It names a time, in an unknown zone, by file dates that a copy changes. But the files tell the version.
-        after: dict[str, bool] = {}
-        before: dict[str, bool] = {}
-        while number > 0 and number in self._numbers:
-            for kind in ("add", "remove"):
-                for file in self._actions(number, kind):
-                    vector = file.get("deletionVector") or {}
-                    key = f"{file['path']} {vector.get('pathOrInlineDv')} {vector.get('offset')}"
-                    after.setdefault(key, kind == "add")
-                    before[key] = kind != "add"
-            number -= 1
-            if before == after:
-                return number
-        return None
-
-    def _commit(self, number: int) -> Commit:
-        if number not in self._commits:
-            text = self._text(number)
-            info: Mapping[str, Any] = next(iter(_actions_in(text, "commitInfo")), {})
-            properties = next((each["configuration"] for each in _actions_in(text, "metaData")), None)
-            mark = info.get("timestamp")
-            self._commits[number] = _commit(number, (mark or 0) / 1000, mark, info, properties or {})
-        return self._commits[number]
-
-    def _actions(self, number: int, kind: str) -> list[Any]:
-        return _actions_in(self._text(number), kind)
-
-    def _text(self, number: int) -> str:
-        return self._files.read(f"{self._folder}/{number:020d}.json")
+    return FileLog(engine.files(folder), folder, in_checkpoint)
 
 
 class SqlLog:
@@ -109,9 +57,14 @@ class SqlLog:
         if (version := self._restored[number]) is not None:
             return int(version)
         with suppress(Exception):
-            detail = self._engine.detail(self._fqn)
-            files = FileLog(self._engine.files(detail.location), detail.location, lambda: detail.table_id)
-            return files.restored_by(number) if files.head() else None
+            return files.restored_by(number) if (files := self.as_files()) else None
+        return None
+
+    def as_files(self) -> FileLog | None:
+        """If the catalog lets them be read."""
+        with suppress(Exception):
+            files = log_at(self._engine, self._engine.detail(self._fqn).location)
+            return files if files.head() else None
         return None
 
     def _read(self, limit: int) -> bool:
@@ -128,31 +81,9 @@ class SqlLog:
         for row in rows:
             parameters = row.operationParameters or {}
             properties = json.loads(parameters.get("properties") or "{}")
-            self._commits[row.version] = _commit(row.version, row.time / 1000, None, row.asDict(), properties)
+            self._commits[row.version] = commit_of(
+                row.version, row.time / 1000, None, row.asDict(), properties
+            )
             self._restored[row.version] = parameters.get("version")
         self._has_oldest |= len(rows) < limit
         return len(rows) < limit
-
-
-def _actions_in(text: str, kind: str) -> list[Any]:
-    """A commit may list thousands of files, so only lines that can be of this kind are parsed."""
-    actions = (json.loads(line).get(kind) for line in text.split("\n") if f'"{kind}"' in line)
-    return [action for action in actions if action]
-
-
-def _commit(
-    number: int, time: float, mark: int | None, info: Mapping[str, Any], properties: Mapping[str, str]
-) -> Commit:
-    operation = info.get("operation")
-    conditions = (info.get("operationParameters") or {}).get("notMatchedPredicates")
-    label = LABEL.search(f"{info.get('userMetadata')} {conditions}")
-    next_key = int(properties[NEXT_KEY]) if properties.get(NEXT_KEY, "").isdecimal() else None
-    return Commit(
-        number,
-        time,
-        mark,
-        label and label[0],
-        operation == "RESTORE",
-        operation in ("DELETE", "UPDATE"),
-        next_key,
-    )

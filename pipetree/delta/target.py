@@ -116,6 +116,10 @@ class Target:
         """An append. A plain one would not conflict with an earlier attempt's commit that lands late."""
         self._save(rows, columns, self.table.partition_by, label, replaceWhere=of_run(execution_id))
 
+    def replace_where(self, rows: DataFrame, columns: StructType, condition: str, label: str | None) -> None:
+        """The condition is never NULL. The table keeps its partitions."""
+        self._save(rows, columns, (), label, replaceWhere=condition)
+
     def merge(self, clauses: str) -> int:
         self.before_commit()
         return self.engine.merge(self.table.fqn, f"MERGE INTO {self.name} AS t {clauses}")

@@ -132,6 +132,9 @@ class Engine(Reader, Tables, Protocol):
     def pin(self, frame: DataFrame, fqn: str, width: int, resources: ExitStack) -> DataFrame:
         """A batch of this table, computed once however often it is read until `resources` closes."""
 
+    def laid_out(self, frame: DataFrame, columns: Sequence[str], files: int) -> DataFrame:
+        """So that it is written as about this many files, each with a range of these columns' values."""
+
     def collect(self, frame: DataFrame) -> list[Row]:
         """For figures and samples only; never for a batch."""
 

@@ -8,13 +8,14 @@ from pyspark.sql import SparkSession
 
 from pipetree.config.pipeline import RUN_LOG, Pipeline, without_file_scheme
 from pipetree.config.secrets import reveal, reveal_all
+from pipetree.config.zones import is_same_zone, zone_from_environment
 from pipetree.engines.base import Engine
 from pipetree.engines.classic import ClassicEngine
 from pipetree.engines.connect import ConnectEngine, open_session
 from pipetree.engines.sail.engine import SailEngine
 from pipetree.engines.sail.launch import launch_sail
 from pipetree.engines.versions import check_session
-from pipetree.engines.zones import is_same_zone, zone_from_environment, zone_of, zone_setting
+from pipetree.engines.zones import zone_of, zone_setting
 from pipetree.errors import Code, PipetreeError
 from pipetree.platforms import Platform, on_platform
 

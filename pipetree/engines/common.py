@@ -122,6 +122,9 @@ class CommonEngine:
         for label in [label for label, table in self._work.copy().items() if table == fqn]:
             threading.Thread(target=keep_interrupting, args=[label], daemon=True).start()
 
+    def laid_out(self, frame: DataFrame, columns: Sequence[str], files: int) -> DataFrame:
+        return frame.repartitionByRange(files, *columns) if files > 1 else frame.coalesce(1)
+
     def collect(self, frame: DataFrame) -> list[Row]:
         return frame.collect()
 

@@ -1,7 +1,7 @@
 """Object storage without a JVM: through the library that Sail uses, which reads the same environment variables."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import IO
@@ -60,6 +60,14 @@ class ObjectFiles:
             for name, about in found.items()
             if any(_matches(name.split("/"), each) for each in patterns)
         }
+
+    def tags(self, root: str, names: Sequence[str]) -> list[str]:
+        key = self._key(root)
+        found = self._store.list(key).collect() if any(names) else [self._store.head(key)]
+        tags = {each["path"][len(key) :].lstrip("/"): each["e_tag"] for each in found}
+        if not all(tags[name] for name in names):
+            raise OSError(f"{root} has no version tags")
+        return [str(tags[name]) for name in names]
 
     def resolve_links(self, path: str) -> str:
         return path

@@ -2,6 +2,7 @@
 
 import posixpath
 import uuid
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -38,6 +39,19 @@ class SparkFiles:
         # Spark gives no row for an empty file.
         found = dict.fromkeys(names, FileFacts(0, 0))
         return found | {_name(root, url): FileFacts(size, time / 1000) for url, size, time in rows.collect()}
+
+    def tags(self, root: str, names: Sequence[str]) -> list[str]:
+        paths = [escaped(posixpath.join(root, name).rstrip("/")) for name in names]
+        rows = (
+            self._spark.read.format("binaryFile")
+            .load(paths)
+            .selectExpr("_metadata.file_path", "sha2(content, 256)")
+        )
+        found = {_name(root, url): digest for url, digest in rows.collect()}
+        if found.keys() - set(names):
+            raise OSError(f"the files of {root} cannot be told apart")
+        # Spark gives no row for an empty file.
+        return [found.get(name, "") for name in names]
 
     def resolve_links(self, path: str) -> str:
         return path

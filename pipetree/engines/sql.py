@@ -98,29 +98,59 @@ def canonical(value: str, kind: DataType) -> str:
     return f"CAST({comparable(value, kind)} AS {ddl(kind)})" if holds(kind, "float", "double") else value
 
 
-def comparable(value: str, kind: DataType, depth: int = 0) -> str:
+def comparable(value: str, kind: DataType) -> str:
     """`value` in a form that every engine can compare and sort, and does so alike."""
-    if not holds(kind, "map", "variant", "float", "double"):
+
+    def leaf(value: str, kind: DataType) -> str:
+        if isinstance(kind, FloatType | DoubleType):
+            # To Spark, -0.0 is 0.0 and all NaNs are one. Sail may go by their bits.
+            return f"IF(isnan({value}), CAST('NaN' AS {ddl(kind)}), {value} + CAST(0 AS {ddl(kind)}))"
+        return f"to_json({value})"
+
+    return _by_leaves(value, kind, lambda each: holds(each, "map", "variant", "float", "double"), leaf, 0)
+
+
+def distinguished(value: str, kind: DataType) -> str:
+    """`value` in a form that is equal only for values which no query can tell apart, as it can 0.0 and -0.0."""
+
+    def is_special(kind: DataType) -> bool:
+        return holds(kind, "map", "variant", "float", "double") or " collate " in kind.simpleString()
+
+    def leaf(value: str, kind: DataType) -> str:
+        if isinstance(kind, FloatType | DoubleType):
+            return f"CAST({value} AS string)"
+        return f"CAST({value} AS binary)" if isinstance(kind, StringType) else f"to_json({value})"
+
+    return _by_leaves(value, kind, is_special, leaf, 0)
+
+
+def _by_leaves(
+    value: str,
+    kind: DataType,
+    is_special: Callable[[DataType], bool],
+    leaf: Callable[[str, DataType], str],
+    depth: int,
+) -> str:
+    """With maps as sorted arrays, and `leaf` applied to each special value inside."""
+
+    def inner(value: str, kind: DataType) -> str:
+        return _by_leaves(value, kind, is_special, leaf, depth + 1)
+
+    if not is_special(kind):
         return value
-    if isinstance(kind, FloatType | DoubleType):
-        # To Spark, -0.0 is 0.0 and all NaNs are one. Sail may go by their bits.
-        return f"IF(isnan({value}), CAST('NaN' AS {ddl(kind)}), {value} + CAST(0 AS {ddl(kind)}))"
     item = f"item{depth}"
     if isinstance(kind, MapType):
-        key = comparable(f"{item}.key", kind.keyType, depth + 1)
-        entry = (
-            f"named_struct('key', {key}, 'value', {comparable(f'{item}.value', kind.valueType, depth + 1)})"
-        )
-        return f"array_sort(transform(map_entries({value}), {item} -> {entry}))"
+        key, own = inner(f"{item}.key", kind.keyType), inner(f"{item}.value", kind.valueType)
+        return f"array_sort(transform(map_entries({value}), {item} -> named_struct('key', {key}, 'value', {own})))"
     if isinstance(kind, ArrayType):
-        return f"transform({value}, {item} -> {comparable(item, kind.elementType, depth + 1)})"
+        return f"transform({value}, {item} -> {inner(item, kind.elementType)})"
     if isinstance(kind, StructType):
         fields = (
-            f"'f{index}', {comparable(f'{value}.{quote(field.name)}', field.dataType, depth + 1)}"
+            f"'f{index}', {inner(f'{value}.{quote(field.name)}', field.dataType)}"
             for index, field in enumerate(kind)
         )
         return f"CASE WHEN {value} IS NOT NULL THEN named_struct({', '.join(fields)}) END"
-    return f"to_json({value})"
+    return leaf(value, kind)
 
 
 def all_of(conditions: Iterable[str]) -> str:

@@ -83,7 +83,10 @@ def _success(table: Table, report: object) -> Outcome:
     given = report.get("notes") or ()
     notes = tuple([storable(str(note)) for note in ([given] if isinstance(given, str) else given)])
     figures = {name: report[name] for name in FIGURES if name in report}
-    return Outcome(table.fqn, report.get("rows_written"), notes, figures=figures)
+    work, reason = (
+        storable(str(text)) if text else None for text in map(report.get, ("work", "work_reason"))
+    )
+    return Outcome(table.fqn, report.get("rows_written"), notes, None, figures, work, reason)
 
 
 def _failure(adapter: Adapter, run: Run, attempt: Attempt, error: BaseException) -> Outcome:

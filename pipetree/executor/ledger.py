@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pipetree.adapters.messages import error_message
+from pipetree.config.incremental import Flags
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.results import FAILURES, Status, TableResult
 from pipetree.executor.run import Run
@@ -17,7 +18,7 @@ from pipetree.storage.records import KEPT_RUNS, Store
 log = logging.getLogger(__name__)
 
 _NAME = re.compile(r"\d{8,}_-?\d+")
-_RESULT = ("attempts", "duration_ms", "rows_written")
+_RESULT = ("attempts", "duration_ms", "rows_written", "work", "work_reason")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Start:
     tags: list[str]
     withheld: list[str]
     """Variables that the run was given, and that are not recorded since they are secrets."""
+    flags: Flags
 
 
 class Ledger:
@@ -52,7 +54,7 @@ class Ledger:
         self._name = f"{int(names[-1].partition('_')[0]) + 1 if names else 1:08d}_{run.execution_id}"
         start = {
             "execution_id": run.execution_id,
-            "started_at": run.runtime.now(),
+            "started_at": run.started_at,
             "tables": sorted(run.tables),
         }
         pipeline = run.project.pipeline
@@ -62,6 +64,7 @@ class Ledger:
             "vars": {name: value for name, value in pipeline.vars.items() if name not in secret},
             "tags": list(run.tags),
             "withheld": sorted(secret & pipeline.given_vars),
+            "flags": run.flags.as_data(),
         }
         try:
             self._store.write("runs", self._name, start)
@@ -109,7 +112,12 @@ class Ledger:
     def start(self, name: str) -> Start:
         body = self._store.read("runs", name)
         keys = ("execution_id", "started_at", "tables", "init", "vars", "tags")
-        return Start(name, **{key: body[key] for key in keys}, withheld=body.get("withheld", []))
+        return Start(
+            name,
+            **{key: body[key] for key in keys},
+            withheld=body.get("withheld", []),
+            flags=Flags.from_data(body.get("flags", {})),
+        )
 
     def resume(
         self, start: Start, has_written: Callable[[str, int], bool], stands: Callable[[str], bool]
@@ -149,7 +157,7 @@ def _result(fqn: str, body: Any) -> TableResult:
     started_at, ended_at = (
         datetime.fromtimestamp(body["started_at"] + ms / 1000, UTC) for ms in (0, body["duration_ms"])
     )
-    own = {key: body[key] for key in (*_RESULT, "figures")}
+    own = {key: body.get(key) for key in (*_RESULT, "figures")}
     return TableResult(
         fqn,
         Status(body["status"]),

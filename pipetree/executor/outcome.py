@@ -25,3 +25,5 @@ class Outcome:
     notes: tuple[str, ...] = ()
     failure: Failure | None = None
     figures: Mapping[str, int] = field(default_factory=dict)
+    work: str | None = None
+    work_reason: str | None = None

@@ -33,6 +33,9 @@ class TableResult:
     error_message: str | None = None
     error: BaseException | None = field(default=None, repr=False, compare=False)
     figures: Mapping[str, int] = field(default_factory=dict, repr=False, compare=False)
+    work: str | None = None
+    """`full`, `incremental` or `unchanged`, if the table succeeded and its adapter says."""
+    work_reason: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

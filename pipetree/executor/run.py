@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pipetree.config.incremental import Flags
 from pipetree.executor.results import TableResult
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.runtime import Runtime
@@ -27,6 +28,9 @@ class Run:
     is_resumed: bool = False
     kept: Mapping[str, TableResult] = field(default_factory=dict)
     """Tables that had succeeded before the run was resumed."""
+    flags: Flags = field(default_factory=Flags)
+    started_at: float = 0
+    """When it first started, which a resumption does not change."""
 
 
 def stamp_of(seconds: float) -> int:

@@ -170,6 +170,8 @@ class Scheduler:
             failure.message if failure else None,
             failure.error if failure else None,
             outcome.figures,
+            outcome.work,
+            outcome.work_reason,
         )
         self._finish(result, fqn if failure else None)
         return TableFinished(now, fqn, result)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from pipetree.adapters.base import Adapter
+from pipetree.config.incremental import Flags
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
@@ -24,6 +25,7 @@ class NewRun:
     init: bool = False
     execution_id: int | None = None
     tags: tuple[str, ...] = ()
+    flags: Flags = field(default_factory=Flags)
 
 
 @dataclass(frozen=True)
@@ -88,13 +90,15 @@ class Starter:
             check_init_is_allowed(project, set(start.tables) - kept.keys())
         if kept.keys() >= set(start.tables):
             log.info("nothing is left to do")
-        again = NewRun(frozenset(start.tables), start.init, start.execution_id, tuple(start.tags))
-        run = replace(self._run(project, again), is_resumed=True, kept=kept)
+        again = NewRun(
+            frozenset(start.tables), start.init, start.execution_id, tuple(start.tags), start.flags
+        )
+        run = replace(self._run(project, again), is_resumed=True, kept=kept, started_at=start.started_at)
         self._announce(run)
         return run
 
     def _run(self, project: Project, request: NewRun) -> Run:
-        retry, stamp = project.pipeline.defaults.retry, stamp_of(self.runtime.now())
+        retry, stamp = project.pipeline.defaults.retry, stamp_of(now := self.runtime.now())
         return Run(
             project=project,
             tables=request.tables,
@@ -109,6 +113,8 @@ class Starter:
             runtime=self.runtime,
             id_may_be_used=request.execution_id is not None,
             tags=request.tags,
+            flags=request.flags,
+            started_at=now,
         )
 
     def _announce(self, run: Run) -> None:

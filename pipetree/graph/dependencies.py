@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from pipetree.config.document import Document, KeyPath
+from pipetree.config.incremental import Incremental
 from pipetree.config.logic import Logic
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.tables import Table
@@ -33,6 +34,7 @@ def find_inputs(document: Document, pipeline: Pipeline, table: Table, names: Nam
         reads = source_reads(pipeline, table)
     read, unclear = _read_by(logic, reads, table, names) if logic else ([], [])
     referenced = [check.references.table for check in table.checks if check.references]
+    referenced += names.matching(table.new_rows_of)[:1] if table.new_rows_of else []
     if isinstance(table.depends_on, tuple):
         keys = (*table.keys, "depends_on")
         parents = [
@@ -56,6 +58,11 @@ def find_inputs(document: Document, pipeline: Pipeline, table: Table, names: Nam
 
 
 def with_references_resolved(document: Document, table: Table, names: Names) -> Table:
+    if table.incremental and (name := table.new_rows_of):
+        # A quarantine's name stands for the table that writes it, but has rows of its own.
+        for fqn in _declared(document, (*table.keys, "incremental", "new_rows_of"), name, names):
+            own = name if name.lower() == f"{fqn.lower()}_quarantine" else fqn
+            table = table.model_copy(update={"incremental": Incremental(new_rows_of=own)})
     checks = list(table.checks)
     for index, check in enumerate(checks):
         if references := check.references:

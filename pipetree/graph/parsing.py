@@ -42,8 +42,11 @@ def tokens_of(sql: str) -> list[Token]:
         raise Unparsable(line, "the SQL does not parse; look for an unclosed quote or comment") from None
 
 
-def parse(sql: str) -> list[exp.Expr]:
+def parse(sql: str, *, calls_as_written: bool = False) -> list[exp.Expr]:
+    """With `calls_as_written`, sqlglot does not turn a function into one of its own, which may print as another."""
     tokens = list(_with_known_pipes(list(_without_table_queries(tokens_of(sql)))))
+    for token in tokens if calls_as_written else ():
+        token.comments = [exp.SQLGLOT_ANONYMOUS] if token.token_type == TokenType.R_PAREN else []
     try:
         return _statements(tokens, sql)
     except ParseError as error:

@@ -11,6 +11,7 @@ from pipetree.config.loader import load_pipeline
 from pipetree.config.pipeline import Pipeline, is_url
 from pipetree.errors import Code, refuse_if_any
 from pipetree.graph.dependencies import find_inputs, with_references_resolved
+from pipetree.graph.incremental import check_incremental
 from pipetree.graph.names import Names
 from pipetree.graph.tree import CycleError, Tree, reachable
 
@@ -59,6 +60,9 @@ def load_project(
     for fqn, table in pipeline.tables.items():
         pipeline.tables[fqn] = with_references_resolved(document, table, names)
     inputs = {fqn: find_inputs(document, pipeline, table, names) for fqn, table in pipeline.tables.items()}
+    for table in pipeline.tables.values() if not document.problems else ():
+        if table.incremental:
+            check_incremental(document, pipeline, table)
     parents = {fqn: tuple(each for each in own.parents if each in inputs) for fqn, own in inputs.items()}
     for fqn, own in inputs.items():
         for parent in [each for each in own.implied if each in inputs and each not in parents[fqn]]:

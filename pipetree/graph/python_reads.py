@@ -1,6 +1,7 @@
 """The tables that a PySpark file reads, found in its syntax tree."""
 
 import ast
+import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -9,6 +10,7 @@ from pipetree.graph.reads import Reads
 from pipetree.graph.sql_reads import sql_reads
 
 _MAX_TEXT = 1_000_000
+_FILE_READERS = ("csv", "json", "parquet", "orc", "text", "xml", "jdbc")
 _VIEW_MAKERS = ("createOrReplaceTempView", "createTempView", "registerTempTable")
 
 
@@ -63,11 +65,19 @@ class _Reader:
         elif method == "sql" and _is_session_or_reader(receiver):
             self._sql(call, _argument(call, 0, "sqlQuery"))
         elif method == "load" and _is_session_or_reader(receiver):
-            self._reads.paths.update(filter(None, [self._text(_argument(call, 0, "path"))]))
+            self._path(_argument(call, 0, "path"), "'delta'" in ast.unparse(call))
         elif method == "forPath" and ast.unparse(receiver).endswith("DeltaTable"):
-            self._reads.paths.update(filter(None, [self._text(_argument(call, 1, "path"))]))
+            self._path(_argument(call, 1, "path"), True)
+        elif method in _FILE_READERS and re.search(r"\bread(Stream)?\b|(?i:reader)", ast.unparse(receiver)):
+            self._reads.unversioned.append(f"{method} by itself")
         elif method in _VIEW_MAKERS and (view := self._text(_argument(call, 0, "name"))):
             self._reads.views.add(view.lower())
+
+    def _path(self, argument: ast.expr | None, is_delta: bool) -> None:
+        if path := self._text(argument):
+            self._reads.paths.add(path)
+        if not (path and is_delta):
+            self._reads.unversioned.append("files or a database by itself")
 
     def _table(self, call: ast.Call, argument: ast.expr | None) -> None:
         name = self._text(argument)
@@ -86,8 +96,9 @@ class _Reader:
             if keyword.arg not in ("sqlQuery", "args"):
                 sql = sql.replace(f"{{{keyword.arg}}}", "_pipetree_argument")
         inner = sql_reads(sql)
-        for name in inner.names.keys() - {"_pipetree_argument"}:
-            self._reads.add([name], call.lineno)
+        for name in inner.in_full - {"_pipetree_argument"}:
+            self._reads.add(name.split("."), call.lineno)
+        self._reads.unversioned += inner.unversioned
         self._reads.views |= inner.views
         self._reads.paths |= inner.paths
         self._reads.unreadable += [(call.lineno, reason) for _, reason in inner.unreadable + inner.unparsable]

@@ -16,7 +16,13 @@ class Reads:
     views: set[str] = field(default_factory=set)
     """Temporary views that the file makes. They hide the bare name."""
 
+    in_full: set[str] = field(default_factory=set)
+    """The same tables, with their catalogs where those are written."""
+    unversioned: list[str] = field(default_factory=list)
+    """What else it reads, of which nobody keeps a version."""
+
     def add(self, parts: list[str], line: int) -> None:
+        self.in_full.add(".".join(parts).lower())
         self.names.setdefault(".".join(parts[-2:]).lower(), line)
 
     def tables(self) -> dict[str, int]:

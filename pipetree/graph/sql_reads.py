@@ -59,6 +59,10 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     )
     if is_path and parts[0].lower() == "delta":
         reads.paths.add(parts[1])
+    elif is_path:
+        reads.unversioned.append(f"{parts[0].lower()} files by their path")
+    if table.args.get("version"):
+        reads.unversioned.append("a table as of an earlier version")
     is_cte = len(parts) == 1 and parts[0].lower() in ctes
     if parts and not is_path and not is_cte:
         reads.add(parts, line)

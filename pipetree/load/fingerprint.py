@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import without_credentials
 from pipetree.config.tables import Table
+from pipetree.config.zones import ZONE
 
 _WITHOUT_EFFECT = {
     "fqn",
@@ -17,6 +19,8 @@ _WITHOUT_EFFECT = {
     "description",
     "allow_init",
     "timeout",
+    "skip_unchanged",
+    "deterministic",
 }
 
 
@@ -32,4 +36,18 @@ def fingerprint(pipeline: Pipeline, table: Table) -> str:
             }
     if table.source and (system := pipeline.systems.get(table.source.system)):
         parts["system"] = without_credentials(system.model_dump(exclude_defaults=True))
+    return digest_of(parts)
+
+
+def settings_digest(pipeline: Pipeline, table: Table, imports: Mapping[str, bytes]) -> str:
+    conf = {
+        key: value
+        for key, value in pipeline.engine.conf.items()
+        if key.startswith("spark.sql.") and key != ZONE
+    }
+    modules = {name: hashlib.sha256(code).hexdigest() for name, code in imports.items()}
+    return digest_of([without_credentials(conf), modules, table.description])
+
+
+def digest_of(parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:32]

@@ -8,6 +8,10 @@ LABEL = re.compile(r"pipetree:(-?\d+):\d+")
 """Stands in the commit that stores a load's rows: its execution id, and when the load began."""
 
 
+WIDENED = "pipetree:widened"
+"""Stands in a commit that rewrites the same rows in wider types."""
+
+
 class Version(NamedTuple):
     table_id: str
     number: int
@@ -31,6 +35,12 @@ class Commit:
     """A DELETE or an UPDATE."""
     next_key: int | None = None
     """The counter of surrogate keys, if this commit wrote it."""
+    changes_rows: bool = True
+    """False only where it is sure that the table reads as before, as after a compaction."""
+    changes_columns: bool = False
+    """It may have."""
+    rebuilds: bool = False
+    """It replaced all rows, and not just to widen a column."""
 
 
 class TableLog(Protocol):
@@ -42,3 +52,17 @@ class TableLog(Protocol):
 
     def restored_by(self, number: int) -> int | None:
         """The version whose rows this RESTORE brought back. None if that can no longer be told."""
+
+
+def commits_between(log: TableLog, version: Version, later: Version) -> list[Commit] | None:
+    """After the one, up to the other. None unless the log shows that the one led to the other."""
+    if version.table_id != later.table_id or version.number > later.number:
+        return None
+    if version.number == later.number:
+        return [] if None in (version.mark, later.mark) or version.mark == later.mark else None
+    commits = log.commits(version.number, later.number)
+    if commits and commits[0].number == version.number:
+        own, *commits = commits
+        if None not in (version.mark, own.mark) and version.mark != own.mark:
+            return None
+    return commits if len(commits) == later.number - version.number else None

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from pipetree.load.log import TableLog
 from pipetree.load.positions import Position
+from pipetree.load.record import Work
 
 Given_co = TypeVar("Given_co", covariant=True)
 Taking_contra = TypeVar("Taking_contra", contravariant=True)
@@ -16,17 +17,22 @@ class Report:
     rows_written: int | None = None
     notes: list[str] = field(default_factory=list)
     figures: dict[str, int] = field(default_factory=dict)
+    work: Work | None = None
+    reason: str | None = None
 
     def include(self, other: "Report") -> None:
         if other.rows_written is not None:
             self.rows_written = (self.rows_written or 0) + other.rows_written
         self.notes += other.notes
+        if self.work in (None, "unchanged"):
+            self.work, self.reason = other.work, other.reason
         for name, count in other.figures.items():
             self.figures[name] = self.figures.get(name, 0) + count
 
     def as_mapping(self) -> dict[str, object]:
         """As `Adapter.run_table` returns it."""
-        return {"rows_written": self.rows_written, "notes": self.notes, **self.figures}
+        work = {"work": self.work, "work_reason": self.reason}
+        return {"rows_written": self.rows_written, "notes": self.notes, **work, **self.figures}
 
 
 class Advance(NamedTuple):

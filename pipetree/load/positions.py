@@ -30,6 +30,8 @@ class Position(TypedDict, total=False):
     nulls: dict[str, int]
     zone: str
     since: "Position"
+    table: str
+    version: list[Any]
 
 
 class Taken(TypedDict):
@@ -77,6 +79,8 @@ def summary(position: Position) -> str | None:
         return f"{sum(map(len, position['files'].values())):,} file(s)"
     if "prefixes" in position:
         return f"{sum(each['size'] for each in position['prefixes'].values()):,} byte(s)"
+    if "table" in position:
+        return f"{position['table']}@{position['version'][1]}"
     if "watermark" not in position:
         return None
     value = position["value"]

@@ -9,12 +9,27 @@ from pipetree.load.positions import Patch
 Kind = Literal["load", "init", "rewound", "dropped", "found", "adopted", "migrated"]
 """The first two read the source. The others only bring the records into line with the table."""
 
+Work = Literal["full", "incremental", "unchanged"]
+
 
 class Origin(NamedTuple):
     fingerprint: str
     time_zone: str
     parents: Mapping[str, Version | None]
     """None for one that was not stored, or that changed while it was read."""
+    settings: str | None = None
+    """A digest of what else counts as its code: imported modules, the engine's SQL settings, its description."""
+    files: str | None = None
+    """A digest of its source's files. None where the table cannot be said to hold just what all this gives."""
+
+    def agreed_with(self, other: "Origin | None") -> "Origin":
+        """Without what was otherwise at that other time, since it is not known which of the two was read."""
+        parents = {
+            name: version if other and other.parents.get(name) == version else None
+            for name, version in self.parents.items()
+        }
+        is_alike = other and self._replace(parents={}) == other._replace(parents={})
+        return self._replace(parents=parents, files=self.files if is_alike else None)
 
 
 class Load(NamedTuple):
@@ -32,6 +47,11 @@ class Load(NamedTuple):
     note: str | None = None
     undo: Patch | None = None
     """From what was taken after it to what was taken before."""
+    work: Work | None = None
+    slices: int | None = None
+    """How many a table with `incremental.by` had after it."""
+    day: str | None = None
+    """The day on which a table's ordinary `window` ended."""
 
     @property
     def label(self) -> str:
@@ -44,7 +64,13 @@ class Load(NamedTuple):
     def from_data(data: Mapping[str, Any]) -> "Load":
         if origin := data["origin"]:
             parents = {fqn: _version(each) for fqn, each in origin["parents"].items()}
-            origin = Origin(origin["fingerprint"], origin["time_zone"], parents)
+            origin = Origin(
+                origin["fingerprint"],
+                origin["time_zone"],
+                parents,
+                origin.get("settings"),
+                origin.get("files"),
+            )
         return Load(
             data["execution_id"],
             data["kind"],
@@ -56,6 +82,7 @@ class Load(NamedTuple):
             data["new_rows_at"],
             data["note"],
             data["undo"],
+            *map(data.get, ("work", "slices", "day")),
         )
 
 

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic
 
-from pipetree.adapters.messages import error_message
 from pipetree.config.tables import Table
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.journal import Journal, Pending
@@ -18,8 +17,10 @@ from pipetree.load.log import Version
 from pipetree.load.ports import Feed, Report, Sink, Unaccounted, Write
 from pipetree.load.positions import WHOLE
 from pipetree.load.reconcile import Batch, Reconciler, own_commit
-from pipetree.load.record import Load, Origin
+from pipetree.load.record import Load, Origin, Work
 from pipetree.storage.records import Store
+
+FIRST_LOAD = "the first load"
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,6 @@ class TableLoad(Generic[Batch]):
     clock: Callable[[], float]
     before_commit: Callable[[], None]
     """Raises if the attempt has been cancelled."""
-
-    def whole(self, read: Callable[[], Batch]) -> Report:
-        head = self.sink.log.head()
-        journal = Journal(self.store, self.table.fqn, self.clock).read(head, forgive_damage=True)
-        load = self._begin(head)
-        write = self.sink.prepare(read(), self.execution_id, self.init, self.before_commit)
-        report = self._commit(write, load, journal)
-        if journal.is_damaged:
-            report.notes.append("the record of its earlier loads was damaged, and starts again")
-        try:
-            head = self.sink.log.head()
-            after = head and (own_commit(self.sink.log, load, head) or head)
-            load = self._as_read(load)._replace(after=after, rows_written=report.rows_written)
-            record_whole(journal, load)
-        except Exception as error:
-            # The rows are stored, and the next load does not depend on this record.
-            report.notes.append(f"this load is not recorded: {error_message(error)}")
-        return report
 
     def incremental(self, feed: Feed[Batch]) -> Report:
         try:
@@ -100,7 +83,7 @@ class TableLoad(Generic[Batch]):
                 report.notes.append(f"finished the pending batch of run {pending.load.execution_id}")
                 if pending.load.execution_id == self.execution_id:
                     return
-        load = self._begin(self.sink.log.head())
+        load = self.begin(self.sink.log.head())
         start = {} if self.init else journal.taken["position"]
         feed.check(start, None)
         advance = feed.advance(start)
@@ -109,9 +92,10 @@ class TableLoad(Generic[Batch]):
         else:
             reconciler.check_unmoved(load.before)
             journal.add(
-                load._replace(after=load.before, rows_written=0), {**journal.taken, "position": advance.end}
+                load._replace(after=load.before, rows_written=0, work="unchanged"),
+                {**journal.taken, "position": advance.end},
             )
-            report.include(Report(0, ["nothing new"]))
+            report.include(Report(0, ["nothing new"], work="unchanged", reason="nothing new"))
             if load.before is None:
                 report.notes.append("its source has given no file yet, so the table is not stored")
 
@@ -126,8 +110,10 @@ class TableLoad(Generic[Batch]):
 
     def _write(self, feed: Feed[Batch], reconciler: Reconciler[Batch], pending: Pending) -> Report:
         journal, init = reconciler.journal, pending.load.kind == "init"
-        pending = pending._replace(load=pending.load._replace(origin=self.origin()))
         start = {} if init else journal.taken["position"]
+        work: Work = "incremental" if start else "full"
+        origin = self.origin().agreed_with(pending.load.origin)
+        pending = pending._replace(load=pending.load._replace(origin=origin, work=work))
         feed.check(start, pending.end)
 
         def announce() -> None:
@@ -143,15 +129,16 @@ class TableLoad(Generic[Batch]):
         write = self.sink.prepare(
             feed.between(start, pending.end, init), pending.load.execution_id, init, announce
         )
-        report = self._commit(write, pending.load, journal)
+        report = self.commit(write, pending.load, journal)
+        report.work, report.reason = work, "only what is new" if start else "--init" if init else FIRST_LOAD
         head = self.sink.log.head()
         if head is None:
             raise Unaccounted("it was deleted while it was being loaded")
-        done = pending._replace(load=self._as_read(pending.load))
+        done = pending._replace(load=self.as_read(pending.load))
         reconciler.confirm(done, head, own_commit(self.sink.log, done.load, head), report.rows_written)
         return report
 
-    def _commit(self, write: Write, load: Load, journal: Journal) -> Report:
+    def commit(self, write: Write, load: Load, journal: Journal) -> Report:
         """The rows come last, so that the commit with the label vouches for all before it."""
         write.quarantine()
         if replaced := [each for each in journal.rolled_back if each != load.execution_id]:
@@ -164,20 +151,14 @@ class TableLoad(Generic[Batch]):
             journal.save()
         return write.store(load.label, first_key)
 
-    def _begin(self, head: Version | None) -> Load:
+    def begin(self, head: Version | None) -> Load:
         return Load(
             self.execution_id, "init" if self.init else "load", self.clock(), head, None, self.origin()
         )
 
-    def _as_read(self, load: Load) -> Load:
-        """Without the versions of parents that have changed since, as it is not known which was read."""
-        if not (load.origin and load.origin.parents):
-            return load
-        now = self.origin().parents
-        parents = {
-            fqn: version if now.get(fqn) == version else None for fqn, version in load.origin.parents.items()
-        }
-        return load._replace(origin=load.origin._replace(parents=parents))
+    def as_read(self, load: Load) -> Load:
+        """Without the inputs that have changed since it began."""
+        return load._replace(origin=load.origin and load.origin.agreed_with(self.origin()))
 
 
 def record_whole(journal: Journal, load: Load) -> None:

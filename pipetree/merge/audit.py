@@ -14,6 +14,8 @@ COMMON: dict[str, DataType] = {
     "_execution_id": LongType(),
     "_source_system": StringType(),
 }
+STAMPS = ("_inserted_at", "_updated_at", "_execution_id")
+"""Those that say which run wrote a row, and nothing of the row."""
 HISTORY: dict[str, DataType] = {
     "_valid_from": LongType(),
     "_valid_to": LongType(),

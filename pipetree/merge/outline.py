@@ -34,10 +34,13 @@ class Outline:
         return self.identity or not self.afresh
 
 
-def outline_write(target: Target, batch: DataFrame, *, init: bool, read: Reader | None = None) -> Outline:
+def outline_write(
+    target: Target, batch: DataFrame, *, init: bool, read: Reader | None = None, in_part: bool = False
+) -> Outline:
+    """With `in_part`, the batch of a `replace` takes the place of only some rows."""
     table, stored, strategy = target.table, target.schema(), strategy_of(target.table)
     recorded = stored is None or init or check_settings(target, stored)
-    afresh = stored is None or init or strategy.starts_afresh
+    afresh = stored is None or init or (strategy.starts_afresh and not in_part)
     identity = bool(table.surrogate_key) and surrogate.is_identity(target)
     if stored is not None and identity and ("_is_current" in stored.names) != strategy.keeps_versions:
         message = "a table with an identity column cannot change its strategy; load it under a new name"

@@ -14,6 +14,7 @@ from pipetree.errors import Code, PipetreeError
 from pipetree.merge import audit
 from pipetree.merge.checks.findings import counters, findings
 from pipetree.merge.checks.marks import Reader, positional, with_failures
+from pipetree.merge.checks.whole import with_whole_table
 from pipetree.merge.member import is_member
 from pipetree.merge.schema.shape import Column, Shape, by_name, listed, refs, values
 from pipetree.merge.schema.types import convert, fits, wider
@@ -70,7 +71,10 @@ def marked(batch: DataFrame, shape: Shape, read: Reader) -> DataFrame:
     return rows.selectExpr(*kept, *counters(table), f"{_quarantined(shape, schema)} AS quarantined")
 
 
-def prepare(engine: Engine, rows: DataFrame, shape: Shape, resources: ExitStack) -> Batch:
+def prepare(
+    engine: Engine, rows: DataFrame, shape: Shape, resources: ExitStack, others: DataFrame | None = None
+) -> Batch:
+    """`others` are the stored rows that stay, where the batch replaces a part of the table."""
     table = shape.table
     rows = engine.pin(_deduplicated(rows, shape), table.fqn, len(shape.given), resources)
     unordered = any_of(f"{ref} IS NULL" for ref in refs("", shape.sequence if table.merge.any_order else ()))
@@ -84,10 +88,14 @@ def prepare(engine: Engine, rows: DataFrame, shape: Shape, resources: ExitStack)
         "inactive": "count_if(inactive AND fate IN ('kept', 'duplicate'))",
         "unordered": f"count_if({unordered} AND fate IN ('kept', 'duplicate'))",
         "unfit": "min(IF(fate IN ('ignored', 'rejected'), NULL, unfit))",
+        "slices": _slices(shape),
         **counters(table),
     }
     (found,) = engine.collect(rows.selectExpr(*(f"{sql} AS {name}" for name, sql in aggregates.items())))
-    broken = [each for each in findings(engine, table, rows, found.asDict()) if each.breach]
+    results = findings(engine, table, rows, found.asDict())
+    if others is not None:
+        results = with_whole_table(engine, shape, results, rows, others)
+    broken = [each for each in results if each.breach]
     if failed := [str(each) for each in broken if each.check.on_fail == "fail"]:
         raise PipetreeError(Code.CHECK_FAILED, "; ".join(failed))
     if found.unfit is not None:
@@ -104,9 +112,17 @@ def prepare(engine: Engine, rows: DataFrame, shape: Shape, resources: ExitStack)
     notes = [f"{count} {what}" for what, count in counts.items() if count]
     notes += [f"{each}{_OUTCOMES[each.check.on_fail]}" for each in broken]
     figures = {"null_keys_dropped": found.keyless, "duplicates_dropped": found.duplicates}
+    figures |= {"slices": found.slices} if table.sliced_by else {}
     return Batch(
         rows, found.kept, found.deletes, not found.kept + found.rejected, found.quarantined, notes, figures
     )
+
+
+def _slices(shape: Shape) -> str:
+    columns = refs("", shape.named(shape.table.sliced_by))
+    if len(columns) != 1:
+        return f"count(DISTINCT CASE WHEN fate = 'kept' THEN {packed(columns)} END)" if columns else "0"
+    return f"count(DISTINCT CASE WHEN fate = 'kept' THEN {columns[0]} END) + least(count_if({columns[0]} IS NULL), 1)"
 
 
 def _quarantined(shape: Shape, schema: StructType) -> str:

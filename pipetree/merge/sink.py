@@ -4,11 +4,10 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from pyspark.sql import DataFrame
-
 from pipetree.delta.target import Target
 from pipetree.load.log import TableLog
 from pipetree.merge.audit import Stamp
+from pipetree.merge.replacing import Delivery
 from pipetree.merge.write import BatchWrite, Staged
 
 
@@ -26,7 +25,7 @@ class DeltaSink:
     def runs_held(self) -> set[int]:
         return self.target.runs_held()
 
-    def could_be_undone_by(self, batch: DataFrame) -> bool:
+    def could_be_undone_by(self, batch: Delivery) -> bool:
         staged = Staged(self.target, batch, Stamp(0, self.time), False, self.resources)
         return bool(staged.batch.quarantined) or staged.strategy.could_undo(self.target, staged.staging)
 
@@ -35,7 +34,7 @@ class DeltaSink:
             Target(self.target.engine, table, self.target.before_commit).delete_runs(execution_ids)
 
     def prepare(
-        self, batch: DataFrame, execution_id: int, init: bool, announce: Callable[[], None]
+        self, batch: Delivery, execution_id: int, init: bool, announce: Callable[[], None]
     ) -> BatchWrite:
         target = Target(self.target.engine, self.target.table, announce)
         return BatchWrite(target, batch, Stamp(execution_id, self.time), init, self.resources)

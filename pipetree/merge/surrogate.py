@@ -1,6 +1,6 @@
 """Surrogate keys. `load/keys.py` reserves them, and this gives them to the rows."""
 
-from pipetree.delta.log import NEXT_KEY
+from pipetree.delta.commits import NEXT_KEY
 from pipetree.delta.target import Target
 from pipetree.engines.sql import bigint, quote
 from pipetree.errors import Code, PipetreeError

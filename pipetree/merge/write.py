@@ -6,9 +6,9 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql.types import LongType, StructField, StructType
 
-from pipetree.delta.log import NEXT_KEY
+from pipetree.delta.commits import NEXT_KEY
 from pipetree.delta.target import Target, temporary_view
-from pipetree.engines.sql import rebuilt
+from pipetree.engines.sql import ddl, rebuilt
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.ports import Report
 from pipetree.merge import surrogate
@@ -17,6 +17,7 @@ from pipetree.merge.checks.conditions import doubts_of_conditions
 from pipetree.merge.clauses import merge_clauses
 from pipetree.merge.outline import outline_write
 from pipetree.merge.prepare import prepare
+from pipetree.merge.replacing import Delivery, Replacement
 from pipetree.merge.schema import settings
 from pipetree.merge.schema.evolve import enable_types, evolve
 from pipetree.merge.schema.keeping import finish_overwrite, overwrite, with_settings
@@ -29,11 +30,14 @@ class Staged:
     """A batch that is computed, has passed its checks, and can be set against the table until `resources` closes."""
 
     def __init__(
-        self, target: Target, frame: DataFrame, stamp: Stamp, init: bool, resources: ExitStack
+        self, target: Target, delivery: Delivery, stamp: Stamp, init: bool, resources: ExitStack
     ) -> None:
-        self.strategy = strategy_of(target.table)
-        self.outline = outline = outline_write(target, frame, init=init)
-        self.batch = prepare(target.engine, outline.rows, outline.shape, resources)
+        self.strategy, part = strategy_of(target.table), delivery.replaces
+        self.outline = outline = outline_write(
+            target, delivery.rows, init=init, read=delivery.read, in_part=bool(part)
+        )
+        others = target.stored().where(f"NOT {part}") if part and target.table.checks else None
+        self.batch = prepare(target.engine, outline.rows, outline.shape, resources, others)
         view, shape = resources.enter_context(temporary_view(target.engine, self.batch.rows)), outline.shape
         self.staging = Staging(
             shape, stamp, view, None if outline.afresh else target.name, self.strategy.locator(shape)
@@ -44,17 +48,18 @@ class BatchWrite:
     """The steps that `load/steps.py` takes. Making one changes nothing."""
 
     def __init__(
-        self, target: Target, frame: DataFrame, stamp: Stamp, init: bool, resources: ExitStack
+        self, target: Target, delivery: Delivery, stamp: Stamp, init: bool, resources: ExitStack
     ) -> None:
         self._target, self._stamp, self._init, self._resources = target, stamp, init, resources
-        staged = Staged(target, frame, stamp, init, resources)
+        self._delivery = delivery
+        staged = Staged(target, delivery, stamp, init, resources)
         self._strategy, self._outline, self._batch = staged.strategy, staged.outline, staged.batch
         self._staging, self._shape = staged.staging, staged.outline.shape
         partitions = refs("", self._shape.named(target.table.partition_by))
         self._unenforced = target.engine.check_write(
             target.table.fqn, self._batch.rows.select(*partitions) if partitions else None
         )
-        self._notes = [*self._batch.notes, *self._shape.notes, *doubts_of_conditions(target, frame)]
+        self._notes = [*self._batch.notes, *self._shape.notes, *doubts_of_conditions(target, delivery.rows)]
         if init and (head := target.log.head()):
             self._notes.append(f"previous version: {head.number}")
         self._changes = self._strategy.changes(target, self._staging, self._batch)
@@ -66,7 +71,7 @@ class BatchWrite:
             quarantine = Target(self._target.engine, table, self._target.before_commit)
             if self._batch.quarantined:
                 rejected = self._batch.rows.where("quarantined IS NOT NULL").select("quarantined.*")
-                write = BatchWrite(quarantine, rejected, self._stamp, False, self._resources)
+                write = BatchWrite(quarantine, Delivery(rejected), self._stamp, False, self._resources)
                 write.make_ready()
                 write.store(None, 0)
             else:
@@ -109,13 +114,43 @@ class BatchWrite:
         if strategy.merges and outline.keeps_schema:
             merged = target.merge(merge_clauses(outline, self._staging, sql, label))
             count = count if outline.afresh else merged
-        elif strategy.merges or strategy.starts_afresh or (self._init and outline.stored is not None):
+        elif strategy.starts_afresh:
+            if not self._replacement(sql).store(
+                self._delivery, outline.stored, count > self._batch.kept, label
+            ):
+                return Report(
+                    0,
+                    [*self._notes, "its rows came out the same, so nothing is committed"],
+                    self._batch.figures,
+                )
+        elif strategy.merges or (self._init and outline.stored is not None):
             self._overwrite(sql, label)
         else:
             target.replace_run(
                 self._rows(sql), with_settings(target, self._columns), self._stamp.execution_id, label
             )
         return Report(count, self._notes + self._changes.notes, self._batch.figures | self._changes.figures)
+
+    def differences(self) -> str | None:
+        """Of a `replace`: how the stored table differs from the one that this would store."""
+        stored = self._target.stored().schema
+        if ddl(stored) != ddl(self._columns):
+            return "a rebuild has other columns or types"
+        found = self._replacement(self._changes.sql).differences(None)
+        ((missing, extra),) = self._target.engine.collect(
+            found.selectExpr("sum(greatest(net, 0))", "sum(greatest(-net, 0))")
+        )
+        return (
+            f"it lacks {missing:,} row(s) of a rebuild, and has {extra:,} other(s)"
+            if missing or extra
+            else None
+        )
+
+    def _replacement(self, changes: str) -> Replacement:
+        slices = self._batch.figures.get("slices", 0)
+        return Replacement(
+            self._target, self._shape, self._rows(changes), self._columns, self._changes.inserts, slices
+        )
 
     @property
     def _gives_keys(self) -> bool:

@@ -3,18 +3,20 @@
 from collections.abc import Container, Mapping
 
 from pipetree.graph.project import Project
-from pipetree.report.text import columns
+from pipetree.report.text import columns, work_text
 
 
-def plan_text(project: Project, reasons: Mapping[str, str]) -> str:
+def plan_text(
+    project: Project, reasons: Mapping[str, str], work: Mapping[str, tuple[str | None, str]]
+) -> str:
     waves, tables = project.tree.waves(reasons), project.pipeline.tables
     rows = [
-        ("" if place else str(number), fqn, tables[fqn].strategy, reasons[fqn])
+        ("" if place else str(number), fqn, tables[fqn].strategy, reasons[fqn], work_text(*work[fqn]))
         for number, wave in enumerate(waves, 1)
         for place, fqn in enumerate(wave)
     ]
     totals = f"{len(reasons)} of {len(tables)} table(s) would run, in {len(waves)} wave(s)"
-    return f"{columns([('wave', 'table', 'strategy', 'reason'), *rows])}\n\n{totals}"
+    return f"{columns([('wave', 'table', 'strategy', 'reason', 'work'), *rows])}\n\n{totals}"
 
 
 def tree_text(project: Project, selected: Container[str]) -> str:

@@ -50,4 +50,4 @@ def _ending(result: TableResult) -> str:
     if result.error_message:
         return f": {error_line(result)}"
     rows = "" if result.rows_written is None else f", {result.rows_written:,} row(s)"
-    return f" in {duration(result.duration_ms)}{rows}"
+    return f" in {duration(result.duration_ms)}{', unchanged' if result.work == 'unchanged' else rows}"

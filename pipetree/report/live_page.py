@@ -9,7 +9,7 @@ from pathlib import Path
 from pipetree.executor.events import Event, RunFinished, RunStarted
 from pipetree.report.pages import render
 from pipetree.report.progress import MARKS, Progress
-from pipetree.report.text import duration
+from pipetree.report.text import duration, work_text
 from pipetree.storage.files import LocalFiles
 
 log = logging.getLogger(__name__)
@@ -73,4 +73,5 @@ class LivePage:
             simulated=self._simulated,
             marks=MARKS,
             duration=duration,
+            work_text=work_text,
         )

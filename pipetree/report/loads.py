@@ -72,6 +72,7 @@ def _entry(load: Load, start: Position, end: Position) -> dict[str, Any]:
         "fingerprint": origin and origin.fingerprint,
         "time_zone": origin and origin.time_zone,
         "note": load.note,
+        "work": load.work,
     }
 
 

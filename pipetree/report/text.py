@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from pipetree.load.refresh import NOT_ASKED
 from pipetree.masking import masked
 
 # Escape sequences, and the marks that reorder text, would let a value redraw what stands around it.
@@ -35,3 +36,8 @@ def columns(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> str:
         ).rstrip()
         for row in rows
     )
+
+
+def work_text(work: str | None, reason: str | None) -> str:
+    """A table that asks for nothing else needs no reason for being loaded in full."""
+    return ": ".join(filter(None, [work, None if reason == NOT_ASKED else reason and brief(reason)]))

@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StringType, TimestampNTZType
 
 from pipetree.config.systems import JdbcSystem, SqlServerSystem
+from pipetree.delta.names import folded
 from pipetree.engines.drivers import DRIVERS, POSTGRESQL, SQL_SERVER
 from pipetree.engines.sql import literal, quote
 from pipetree.engines.versions import minor
@@ -40,6 +41,9 @@ def read_database(reading: Reading, system: JdbcSystem | SqlServerSystem, load: 
         for name in [quote(each) for each in texts if each.lower() == start["watermark"]]:
             # Once it is cast, no filter on it reaches the database.
             rows = rows.where(f"{name} >= {literal(start['value'][:10])} OR {name} IS NULL")
+    if (window := reading.table.window) and (first := reading.span.first):
+        for name in [quote(each) for each in texts if folded(each) == folded(window.column)]:
+            rows = rows.where(f"{name} >= {literal(first.isoformat())} OR {name} IS NULL")
     return rows.selectExpr(
         *(_wall_time(quote(name)) if name in texts else quote(name) for name in rows.columns)
     )

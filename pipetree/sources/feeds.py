@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 
 from pyspark.sql import DataFrame, functions
 
@@ -13,19 +13,19 @@ from pipetree.engines.sql import all_of, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.ports import Adoption, Advance, Feed, Unaccounted
 from pipetree.load.positions import Position
-from pipetree.load.stream import Stream
 from pipetree.merge import audit
+from pipetree.merge.replacing import Delivery
 from pipetree.merge.schema.types import convert
 from pipetree.sources import watermark
 from pipetree.sources.files import read_files
 from pipetree.sources.growing import GrowingFeed
-from pipetree.sources.listing import Listing, list_stream
+from pipetree.sources.listing import Listing, check_no_checkpoint, list_stream, stream_of
 from pipetree.sources.reading import Reading
 from pipetree.sources.synapse import find_export
 from pipetree.sources.zoned import Zoned, read_as_before
 
 
-def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
+def feed_of(reading: Reading, target: Target) -> Feed[Delivery]:
     def as_of_now(init: bool) -> Reading:
         # The stored table has changed if a pending batch was finished first.
         return replace(reading, init=init, stored=None if init else target.schema())
@@ -43,22 +43,7 @@ def feed_of(reading: Reading, target: Target) -> Feed[DataFrame]:
             return export.read(as_of_now(init), dict.fromkeys(names, (0, None)))
         return read_files(as_of_now(init), system, Listing(folder().root, names))
 
-    return Stream(
-        reading.table.fqn,
-        folder,
-        read,
-        reading.pipeline.locate,
-        lambda path: path if "://" in path else reading.engine.files(folder().root).resolve_links(path),
-        partial(_check_no_checkpoint, reading),
-    )
-
-
-def _check_no_checkpoint(reading: Reading) -> None:
-    checkpoint = reading.pipeline.base_dir / "_checkpoints" / reading.table.fqn
-    if checkpoint.exists():
-        raise Unaccounted(
-            f"pipetree-meta's checkpoint {checkpoint} exists, and we cannot tell which files it took"
-        )
+    return stream_of(reading, folder, lambda names, init: Delivery(read(names, init)))
 
 
 class WatermarkFeed:
@@ -68,7 +53,7 @@ class WatermarkFeed:
         self._read: tuple[Position, Zoned] | None = None
 
     def check_first_load(self) -> None:
-        _check_no_checkpoint(self._reading)
+        check_no_checkpoint(self._reading)
 
     def check(self, start: Position, end: Position | None) -> None:
         for position in filter(None, (start, end)):
@@ -94,8 +79,8 @@ class WatermarkFeed:
         # A repeat of the batch must not look at the stored rows again, since some may by then be its own.
         return Advance(end | {"since": since} if is_restated and has_new else end, has_new)
 
-    def between(self, start: Position, end: Position, init: bool) -> DataFrame:
-        return watermark.between(self._since(start, end).rows, end.get("since", start), end)
+    def between(self, start: Position, end: Position, init: bool) -> Delivery:
+        return Delivery(watermark.between(self._since(start, end).rows, end.get("since", start), end))
 
     def remarks(self, position: Position) -> list[str]:
         return []

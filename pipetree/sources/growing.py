@@ -5,11 +5,10 @@ import zlib
 from collections.abc import Callable
 from functools import cached_property
 
-from pyspark.sql import DataFrame
-
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.ports import Adoption, Advance, Unaccounted
 from pipetree.load.positions import Position, Prefix
+from pipetree.merge.replacing import Delivery
 from pipetree.sources.reading import Reading
 from pipetree.sources.synapse import Export
 
@@ -40,12 +39,12 @@ class GrowingFeed:
         has_new = any(each["size"] > (known[key]["size"] if key in known else 0) for key, each in end.items())
         return Advance({"prefixes": end} if end else start, has_new)
 
-    def between(self, start: Position, end: Position, init: bool) -> DataFrame:
+    def between(self, start: Position, end: Position, init: bool) -> Delivery:
         known, ranges = start.get("prefixes", {}), {}
         for key, taken in end.get("prefixes", {}).items():
             if taken["size"] > (first := known[key]["size"] if key in known else 0):
                 ranges[self._names[key]] = first, taken["size"]
-        return self._export.read(self._as_of_now(init), ranges)
+        return Delivery(self._export.read(self._as_of_now(init), ranges))
 
     def remarks(self, position: Position) -> list[str]:
         sizes = {key: each["size"] for key, each in position.get("prefixes", {}).items()}

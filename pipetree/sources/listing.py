@@ -2,14 +2,17 @@
 
 import fnmatch
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from pipetree.config.secrets import Secret
 from pipetree.config.systems import FileSystem, StreamSystem
 from pipetree.errors import Code, PipetreeError
-from pipetree.load.stream import SECRET, Folder
-from pipetree.sources.reading import Reading
+from pipetree.load.ports import Unaccounted
+from pipetree.load.reconcile import Batch
+from pipetree.load.stream import SECRET, Folder, Stream
+from pipetree.sources.places import Places
 from pipetree.sources.text.buffer import Part
 from pipetree.storage.files import alternatives
 
@@ -29,13 +32,13 @@ class Listing:
         return list(map(self.path, self.names))
 
 
-def list_files(reading: Reading, system: FileSystem | StreamSystem) -> Listing:
-    search = Search(reading, system)
+def list_files(places: Places, system: FileSystem | StreamSystem) -> Listing:
+    search = Search(places, system)
     return Listing(search.root, search.wanted(search.files.under(search.root, search.pattern)))
 
 
-def list_stream(reading: Reading, system: StreamSystem) -> Folder:
-    search = Search(reading, system)
+def list_stream(places: Places, system: StreamSystem) -> Folder:
+    search = Search(places, system)
     facts = search.files.facts(search.root, search.pattern)
     names = search.wanted(facts)
     assert facts is not None
@@ -43,21 +46,21 @@ def list_stream(reading: Reading, system: StreamSystem) -> Folder:
 
 
 class Search:
-    def __init__(self, reading: Reading, system: FileSystem | StreamSystem) -> None:
-        written = reading.text(system.path)
+    def __init__(self, places: Places, system: FileSystem | StreamSystem) -> None:
+        written = places.text(system.path)
         wildcard = re.search(r"[^/]*[*?\[{]", written)
         at = wildcard.start() if wildcard else len(written)
         self.start, self.pattern = written[:at], written[at:]
-        self.root = reading.locate(system.path, self.start)
+        self.root = places.locate(system.path, self.start)
         # As the pipeline file has it, which is the same on every machine and holds no secret.
         self.label = (
             SECRET + system.path.secret
             if isinstance(system.path, Secret)
             else self.start.removeprefix("./").rstrip("/")
         )
-        self.files = reading.engine.files(self.root)
+        self.files = places.files(self.root)
         self._format = system.file_format
-        self._options = {key.lower(): value for key, value in reading.options(system.options).items()}
+        self._options = {key.lower(): value for key, value in places.options(system.options).items()}
 
     def wanted(self, found: Iterable[str] | None) -> list[str]:
         root = self.root
@@ -79,3 +82,27 @@ class Search:
             depth = self.pattern.count("/") + 1
             names = [name for name in names if sum("=" not in part for part in name.split("/")) <= depth]
         return names
+
+
+def stream_of(
+    places: Places, folder: Callable[[], Folder], read: Callable[[list[str], bool], Batch]
+) -> Stream[Batch]:
+    def resolve_links(path: str) -> str:
+        return path if "://" in path else places.files(folder().root).resolve_links(path)
+
+    return Stream(
+        places.table.fqn,
+        folder,
+        read,
+        places.pipeline.locate,
+        resolve_links,
+        partial(check_no_checkpoint, places),
+    )
+
+
+def check_no_checkpoint(places: Places) -> None:
+    checkpoint = places.pipeline.base_dir / "_checkpoints" / places.table.fqn
+    if checkpoint.exists():
+        raise Unaccounted(
+            f"pipetree-meta's checkpoint {checkpoint} exists, and we cannot tell which files it took"
+        )

@@ -1,5 +1,6 @@
 """Runs a table's SQL or Python file."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,8 +31,12 @@ class _Vars(dict[str, str]):
 def run_logic(reading: Reading) -> DataFrame:
     logic, spark = reading.pipeline.logic[reading.table.fqn], session_for_logic(reading)
     reading.engine.register_for(logic.text, any_table=not logic.is_sql)
+    window = reading.span.variables if reading.table.window else {}
     if logic.is_sql:
-        script = script_of(logic.text)
+        text = logic.text
+        for name, day in window.items():
+            text = text.replace(f"${{{name}}}", day)
+        script = script_of(text)
         for view, statement in script.file_views.items():
             spark.sql(statement).collect()
             reading.resources.callback(drop_view, reading.engine, view)
@@ -41,7 +46,7 @@ def run_logic(reading: Reading) -> DataFrame:
             "__name__": "__main__",
             "__file__": str(logic.path),
             "spark": spark,
-            "vars": _Vars(reading.pipeline.vars),
+            "vars": _Vars(reading.pipeline.vars | window),
         }
         exec(compile(logic.text, logic.path, "exec", dont_inherit=True), scope)
         if not is_dataframe(scope.get("result")):
@@ -79,7 +84,14 @@ def importable(pipeline: Pipeline) -> Iterator[None]:
     folders = [path for path in pipeline.import_folders if path not in sys.path]
     # Last, so that a logic file called calendar.py doesn't hide the standard library's.
     sys.path += folders
+    before = set(sys.modules)
     try:
         yield
     finally:
         sys.path[:] = [path for path in sys.path if path not in folders]
+        # A load records its modules as their files are, so a later run in this process must import them anew.
+        if any(table.deterministic for table in pipeline.tables.values()):
+            for name in sys.modules.keys() - before:
+                top = name.partition(".")[0]
+                if any(os.path.exists(f"{folder}/{top}{end}") for folder in folders for end in ("", ".py")):
+                    del sys.modules[name]

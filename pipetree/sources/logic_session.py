@@ -11,24 +11,17 @@ from pipetree.graph.redirect import redirected
 from pipetree.graph.scripts import is_query
 from pipetree.graph.sql_reads import sql_reads
 from pipetree.sources.reading import Reading
+from pipetree.sources.redirecting import StandIn
 
 
 def session_for_logic(reading: Reading) -> Any:
     return _Session(reading.spark, reading) if reading.engine.has_doubts else reading.spark
 
 
-class _StandIn:
+class _StandIn(StandIn):
     def __init__(self, inner: Any, reading: Reading) -> None:
-        self._inner = inner
+        super().__init__(inner)
         self._reading = reading
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """So that it passes `isinstance`."""
-        return self._inner.__class__
 
 
 class _Reader(_StandIn):

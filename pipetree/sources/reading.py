@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import tzinfo
@@ -12,19 +12,20 @@ from pyspark.sql import SparkSession
 from pyspark.sql.types import StructField, StructType
 
 from pipetree.config.pipeline import Pipeline
-from pipetree.config.secrets import Secret, reveal
-from pipetree.config.tables import Source, Table
+from pipetree.config.tables import Table
 from pipetree.delta.names import folded
 from pipetree.engines.base import Engine
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.positions import Position
-from pipetree.masking import hide
+from pipetree.load.windows import Span
 from pipetree.merge import audit
 from pipetree.platforms import Platform
+from pipetree.sources.places import Places
+from pipetree.storage.files import Files
 
 
 @dataclass(frozen=True)
-class Reading:
+class Reading(Places):
     engine: Engine
     spark: SparkSession
     """What logic is given."""
@@ -44,11 +45,11 @@ class Reading:
     """That of a text file's times without an offset, if it is not the session's."""
     taken_up_to: Position | None = None
     """A source may leave out the rows that lie before it."""
+    span: Span = field(default_factory=Span)
+    """Of a table with a `window`. A source may leave out the rows outside it."""
 
-    @property
-    def source(self) -> Source:
-        assert self.table.source
-        return self.table.source
+    def files(self, path: str) -> Files:
+        return self.engine.files(path)
 
     @property
     def stored_fields(self) -> list[StructField]:
@@ -76,19 +77,6 @@ class Reading:
         while self.handed_over:
             if not os.path.exists(path := self.handed_over.pop()):
                 raise vanished(path)
-
-    def text(self, value: str | Secret) -> str:
-        text = reveal(value, self.platform).replace("{object}", self.source.object)
-        return hide(text) if isinstance(value, Secret) else text
-
-    def locate(self, path: str | Secret, text: str | None = None) -> str:
-        """Where the path, or the part of its text that is given, leads. What comes of a secret stays one."""
-        text = self.text(path) if text is None else text
-        located = self.pipeline.locate(text).rstrip("/") or "/"
-        return hide(located) if isinstance(path, Secret) and text.strip("./") else located
-
-    def options(self, values: Mapping[str, str | Secret | None]) -> dict[str, str]:
-        return {key: self.text(value) for key, value in values.items() if value is not None}
 
 
 def vanished(path: str) -> PipetreeError:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame
 
 from pipetree.config.systems import TEXT_OPTIONS, DeltaSystem, FileSystem, JdbcSystem
-from pipetree.config.zones import zone_named
+from pipetree.config.zones import is_same_zone, machines_zone, zone_named
 from pipetree.engines.sql import has_instants
-from pipetree.engines.zones import is_same_zone, machines_zone, zone_of
+from pipetree.engines.zones import zone_of
 from pipetree.load.ports import Unaccounted
 from pipetree.load.positions import Position
 from pipetree.sources import watermark

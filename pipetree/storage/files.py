@@ -1,11 +1,12 @@
 """What pipetree asks of a file system, and this machine's answer."""
 
 import glob
+import hashlib
 import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -25,6 +26,9 @@ class Files(Protocol):
 
     def facts(self, root: str, pattern: str) -> dict[str, FileFacts] | None:
         """Of the same files, which may cost more to learn."""
+
+    def tags(self, root: str, names: Sequence[str]) -> list[str]:
+        """For each file, a digest of its content, or its store's version tag."""
 
     def resolve_links(self, path: str) -> str: ...
 
@@ -80,6 +84,13 @@ class LocalFiles:
                 status = os.stat(os.path.join(root, name) if name else root)
                 found[name] = FileFacts(status.st_size, status.st_mtime)
         return found
+
+    def tags(self, root: str, names: Sequence[str]) -> list[str]:
+        def digest(name: str) -> str:
+            with open(os.path.join(root, name) if name else root, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+
+        return list(map(digest, names))
 
     def resolve_links(self, path: str) -> str:
         return os.path.realpath(path or "/")

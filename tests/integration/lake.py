@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from pipetree import run_pipeline
 from pipetree.adapters.spark import SparkAdapter
 from pipetree.executor.retry import RetryPolicy
+from pipetree.executor.runtime import ThreadRuntime
 from tests.helpers import Folder
 
 NO_WAIT = RetryPolicy(base_delay=0)
@@ -109,6 +110,17 @@ class Lake(Folder):
                     # Dropping a database removes its folder.
                     self.spark.sql(f"ALTER DATABASE `{database}` SET LOCATION '{self.path}/dropped'")
                 self.spark.sql(f"DROP DATABASE `{database}`")
+
+
+def clock_at(moment):
+    """A runtime whose clock goes on from there."""
+
+    class Shifted(ThreadRuntime):
+        def now(self):
+            return super().now() + shift
+
+    shift = moment.timestamp() - time.time()
+    return Shifted()
 
 
 class Intercepted(SparkAdapter):

@@ -8,11 +8,15 @@ import types
 COPIED = [
     "pipetree.storage.records",
     *(f"pipetree.load.{name}" for name in ("catalog", "journal", "keys", "reconcile", "stream", "steps")),
-    *(f"pipetree.load.{name}" for name in ("resuming", "adopting")),
+    *(
+        f"pipetree.load.{name}"
+        for name in ("resuming", "adopting", "comparing", "windows", "new_rows", "refresh")
+    ),
     *(f"pipetree.executor.{name}" for name in ("retry", "results", "attempt", "scheduler", "loop")),
     *(f"pipetree.executor.{name}" for name in ("ledger", "starting")),
     "pipetree.api",
     *(f"pipetree_fakes.{name}" for name in ("source", "sink", "adapter", "site", "drift", "nights")),
+    *(f"pipetree_fakes.changes.{name}" for name in ("adapter", "world", "nights")),
 ]
 
 
@@ -33,6 +37,7 @@ def planted(short_name, old, new):
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_copies_first}
         exec(compile(source, name, "exec"), vars(module))
         copies[name] = module
+    short = {name: name.replace("changes.", "changes_").rpartition(".")[2] for name in COPIED}
     return types.SimpleNamespace(
-        **{name.rpartition(".")[2]: copies.get(name) or importlib.import_module(name) for name in COPIED}
+        **{short[name]: copies.get(name) or importlib.import_module(name) for name in COPIED}
     )

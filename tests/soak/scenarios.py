@@ -1,4 +1,4 @@
-"""Plays generated cases on every core: `python -m tests.soak.scenarios simulator|nights COUNT FIRST_SEED`."""
+"""Plays generated cases on every core: `python -m tests.soak.scenarios simulator|nights|changes COUNT FIRST_SEED`."""
 
 import logging
 import sys
@@ -7,6 +7,7 @@ from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
+from pipetree_fakes.changes.nights import crashed_at_each_step
 from pipetree_fakes.nights import play_nights
 from pipetree_fakes.scenario import play, random_scenario, report
 
@@ -24,12 +25,21 @@ def nights(seed):
     return site.violations and site.story(), site.fake.engine.reached
 
 
+def changes(seed):
+    reached = Counter()
+    for world in crashed_at_each_step(seed):
+        if world.violations:
+            return f"{world.violations}\n{world.fake.timeline()}", reached
+        reached += world.fake.engine.reached
+    return None, reached
+
+
 def play_all(kind, seeds):
     """The first failure, and in how many cases each event was reached."""
     logging.disable(logging.WARNING)
     reached = Counter()
     for seed in seeds:
-        witness, events = {"simulator": one_run, "nights": nights}[kind](seed)
+        witness, events = {"simulator": one_run, "nights": nights, "changes": changes}[kind](seed)
         if witness:
             return f"{witness}\n\nReplay: python -m tests.soak.scenarios {kind} 1 {seed}", reached
         reached.update(events.keys())

@@ -8,7 +8,7 @@ from pyspark.sql import SparkSession
 
 from pipetree.adapters.base import Capabilities, Table
 from pipetree.adapters.spark.lakehouse import Lakehouse
-from pipetree.adapters.spark.loading import load_table, propose_adoption
+from pipetree.adapters.spark.loading import differences_from_rebuild, load_table, propose_adoption
 from pipetree.adapters.spark.records import open_records
 from pipetree.adapters.spark.run_log import RunLog
 from pipetree.adapters.spark.schemas import schema_problems
@@ -93,6 +93,9 @@ class SparkAdapter:
 
     def propose_adoption(self, table: Table, until: float | None) -> Proposal:
         return propose_adoption(self.house, table, until)
+
+    def differences_from_rebuild(self, table: Table) -> str | None:
+        return differences_from_rebuild(self.house, table)
 
     def _connect(self, project: Project) -> Engine:
         return connect(project.pipeline, self._session, self._platform)

@@ -41,9 +41,9 @@ class Lakehouse:
     _logs: dict[str, TableLog] = field(default_factory=dict)
 
     def log(self, fqn: str) -> TableLog:
-        if fqn not in self._logs:
-            self._logs[fqn] = log_of(self.engine, fqn)
-        return self._logs[fqn]
+        if fqn.lower() not in self._logs:
+            self._logs[fqn.lower()] = log_of(self.engine, fqn)
+        return self._logs[fqn.lower()]
 
     def findings(self, table: Table) -> list[Finding]:
         with self.inspecting(table) as target:

@@ -3,6 +3,7 @@
 import re
 import time
 import traceback
+from collections.abc import Sequence
 from functools import partial
 
 from pyspark.errors import PySparkException
@@ -10,21 +11,28 @@ from pyspark.errors import PySparkException
 from pipetree.adapters.base import Table
 from pipetree.adapters.messages import add_remark, error_message
 from pipetree.adapters.spark.lakehouse import Lakehouse
+from pipetree.config.incremental import Flags
 from pipetree.config.logic import Logic
 from pipetree.config.pipeline import RUN_LOG
+from pipetree.delta.log import log_at
 from pipetree.engines.sql import table_name
 from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.run import Run
 from pipetree.load.adopting import Proposal, propose
-from pipetree.load.fingerprint import fingerprint
 from pipetree.load.journal import Journal
+from pipetree.load.log import commits_between
 from pipetree.load.ports import Report
-from pipetree.load.record import Origin
+from pipetree.load.refresh import Refresh
 from pipetree.load.steps import TableLoad
+from pipetree.merge.audit import Stamp
+from pipetree.merge.replacing import Delivery
 from pipetree.merge.sink import DeltaSink
+from pipetree.merge.write import BatchWrite
 from pipetree.sources.batch import read_batch
-from pipetree.sources.feeds import feed_of
+from pipetree.sources.inputs import EngineInputs
+from pipetree.sources.origins import Origins
+from pipetree.sources.reading import Reading
 
 _NOT_FOUND = re.compile(r"not.found|does(n't| not) exist|DELTA_MISSING_DELTA_TABLE", re.IGNORECASE)
 
@@ -33,8 +41,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
     pipeline, spark = house.project.pipeline, house.engine.spark
     with house.target(table) as target, house.reading(target, spark, init) as reading:
         undeclared = [fqn for fqn in house.project.undeclared.get(table.fqn, ()) if _is_ours(house, fqn)]
-        parents = [*house.project.tree.parents[table.fqn], *undeclared]
-        built_from = partial(Origin, fingerprint(pipeline, table), zone_of(spark))
+        origins = _origins(house, reading, run.flags, undeclared)
 
         def before_commit() -> None:
             target.before_commit()
@@ -46,15 +53,13 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
             house.store,
             execution_id,
             init,
-            lambda: built_from({fqn: house.log(fqn).head() for fqn in parents}),
+            origins.origin,
             run.runtime.now,
             before_commit,
         )
         try:
-            if pipeline.is_incremental(table):
-                report = load.incremental(feed_of(reading, target))
-            else:
-                report = load.whole(partial(read_batch, reading))
+            inputs = EngineInputs(reading, target, origins)
+            report = Refresh(pipeline, load, origins, inputs, run.flags, run.started_at).run()
         except Exception as error:
             if missing := _missing_parent(house, table, error):
                 raise PipetreeError(Code.NOT_STORED, missing) from error
@@ -74,7 +79,35 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
 def propose_adoption(house: Lakehouse, table: Table, until: float | None) -> Proposal:
     with house.inspecting(table) as target, house.reading(target, house.engine.spark, False) as reading:
         sink = DeltaSink(target, house.log(table.fqn), 0, reading.resources)
-        return propose(table, sink, feed_of(reading, target), house.store, time.time, until)
+        feed = EngineInputs(reading, target, _origins(house, reading, Flags())).feed()
+        return propose(table, sink, feed, house.store, time.time, until)
+
+
+def differences_from_rebuild(house: Lakehouse, table: Table) -> str | None:
+    """Its parents are read as its last load read them, so that it is not blamed for a run that is still to come."""
+    with house.inspecting(table) as target, house.reading(target, house.engine.spark, False) as reading:
+        origins = _origins(house, reading, Flags(skip_unchanged=True))
+        now, loads = (
+            origins.origin(),
+            Journal(house.store, table.fqn, time.time).read(target.log.head()).loads,
+        )
+        then = loads[-1].origin.parents if loads and loads[-1].origin else {}
+        versions = {
+            name: old
+            if (old := then.get(name)) and head and commits_between(origins.log(name), old, head)
+            else head
+            for name, head in now.parents.items()
+        }
+        slicer = EngineInputs(reading, target, origins).slicer(now._replace(parents=versions))
+        delivery = slicer.whole(False) if table.sliced_by else Delivery(read_batch(reading))
+        return BatchWrite(target, delivery, Stamp(0, 0), False, reading.resources).differences()
+
+
+def _origins(house: Lakehouse, reading: Reading, flags: Flags, undeclared: Sequence[str] = ()) -> Origins:
+    parents = [*house.project.tree.parents[reading.table.fqn], *undeclared]
+    return Origins(
+        reading, flags, zone_of(house.engine.spark), parents, house.log, partial(log_at, house.engine)
+    )
 
 
 def _is_ours(house: Lakehouse, fqn: str) -> bool:

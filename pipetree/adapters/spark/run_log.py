@@ -1,6 +1,5 @@
 """`_meta.pipeline_run_log`: one row for each table and run."""
 
-import json
 import random
 import threading
 import time
@@ -16,23 +15,20 @@ from pipetree.config.tables import Table
 from pipetree.delta.target import Target, of_run
 from pipetree.engines.base import NewColumn
 from pipetree.engines.sql import null, quote
-from pipetree.executor.results import FIGURES, Digest, TableResult
+from pipetree.executor.logged import COLUMNS, logged_rows
+from pipetree.executor.results import Digest
 from pipetree.executor.retry import TRANSIENT
-from pipetree.executor.run import Run, stamp_of
+from pipetree.executor.run import Run
 
 TABLE = Table(fqn=RUN_LOG, name="pipeline_run_log", layer="_meta", strategy="append")
 
 _ATTEMPTS = 5
-_COLUMNS: dict[str, DataType] = {
-    "_execution_id": LongType(),
-    **dict.fromkeys(("table_fqn", "layer", "strategy", "status"), StringType()),
-    **dict.fromkeys(
-        ("attempts", "started_at", "ended_at", "duration_ms", "rows_written", *FIGURES), LongType()
-    ),
-    "schema_changes": ArrayType(StringType()),
-    **dict.fromkeys(("error_type", "error_message"), StringType()),
-    **dict.fromkeys(("run_tags", "notes"), ArrayType(StringType())),
+_KINDS: dict[str, DataType] = {
+    "bigint": LongType(),
+    "string": StringType(),
+    "array<string>": ArrayType(StringType()),
 }
+_COLUMNS = {name: _KINDS[kind] for name, kind in COLUMNS.items()}
 _SCHEMA = StructType([StructField(name, kind) for name, kind in _COLUMNS.items()])
 
 
@@ -88,9 +84,7 @@ def _write(target: Target, run: Run, digest: Digest) -> None:
             ]
         )
     # As a literal, since createDataFrame would start a Python worker.
-    # Not in ASCII, as Sail misreads some escaped characters. What UTF-8 cannot hold would void every row.
-    text = json.dumps([_row(run, result) for result in digest.results.values()], ensure_ascii=False)
-    text = text.encode(errors="replace").decode()
+    text = f"[{', '.join(logged_rows(run, digest))}]"
     rows = target.engine.spark.range(0, 1, 1, 1).select(
         functions.inline(functions.from_json(functions.lit(text), ArrayType(_SCHEMA), {"mode": "FAILFAST"}))
     )
@@ -117,21 +111,3 @@ def _runs(target: Target, limit: int) -> list[dict[str, Any]]:
         FROM {target.name} GROUP BY _execution_id ORDER BY started_at DESC LIMIT {limit:d}
     """)
     return [row.asDict() for row in rows]
-
-
-def _row(run: Run, result: TableResult) -> dict[str, object]:
-    table, times = (
-        run.project.pipeline.tables[result.fqn],
-        {"started_at": result.started_at, "ended_at": result.ended_at},
-    )
-    return {
-        **{name: getattr(result, name) for name in _COLUMNS if hasattr(result, name)},
-        **{name: time and stamp_of(time.timestamp()) for name, time in times.items()},
-        **result.figures,
-        "_execution_id": run.execution_id,
-        "table_fqn": table.fqn,
-        "layer": table.layer,
-        "strategy": table.strategy,
-        "schema_changes": [note for note in result.notes if note.startswith("schema:")],
-        "run_tags": run.tags,
-    }

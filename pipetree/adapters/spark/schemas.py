@@ -6,7 +6,7 @@ A parent whose columns the run would change is stood in for by an empty temporar
 import logging
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any, cast
+from typing import cast
 
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
@@ -17,10 +17,10 @@ from pipetree.engines.base import Engine
 from pipetree.engines.sql import ddl, null, quote
 from pipetree.errors import Code, PipetreeError, Problem
 from pipetree.graph.project import Project
-from pipetree.graph.redirect import redirected
 from pipetree.merge.outline import outline_write
 from pipetree.sources.batch import read_columns
 from pipetree.sources.reading import Reading
+from pipetree.sources.redirecting import Redirecting
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def schema_problems(
     views: dict[str, str] = {}
     unresolved: set[str] = set()
     problems = []
-    session = cast(SparkSession, _Redirecting(engine.spark, views))
+    session = cast(SparkSession, Redirecting(engine.spark, views))
     with ExitStack() as stand_ins:
         for fqn in tables:
             table, parents = project.pipeline.tables[fqn], project.tree.parents[fqn]
@@ -88,25 +88,3 @@ def _may_need_rows(error: BaseException, message: str, stood_in_for: list[str]) 
         return is_missing and any(fqn in message.replace("`", "").lower() for fqn in stood_in_for)
     on_no_rows = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, AssertionError)
     return bool(stood_in_for) and isinstance(error, on_no_rows)
-
-
-class _Redirecting:
-    """A session, or its reader."""
-
-    def __init__(self, inner: Any, views: dict[str, str]) -> None:
-        self._inner = inner
-        self._views = views
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
-
-    @property
-    def read(self) -> "_Redirecting":
-        return _Redirecting(self._inner.read, self._views)
-
-    def table(self, tableName: str) -> Any:
-        fqn = ".".join(tableName.replace("`", "").lower().split(".")[-2:])
-        return self._inner.table(self._views.get(fqn, tableName))
-
-    def sql(self, sqlQuery: str, *arguments: Any, **keywords: Any) -> Any:
-        return self._inner.sql(redirected(sqlQuery, self._views), *arguments, **keywords)

@@ -15,6 +15,7 @@ from pyspark.sql import DataFrame, DataFrameReader, functions
 from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
+from pipetree.config.zones import is_same_zone
 from pipetree.engines.base import Detail, NewColumn
 from pipetree.engines.names import SailNames
 from pipetree.engines.parking import parked_in_a_folder
@@ -24,7 +25,7 @@ from pipetree.engines.sail.doubts import doubts
 from pipetree.engines.sail.reading import USE_SPARK, SailReader
 from pipetree.engines.sail.statistics import READ_EXACTLY, could_mislead, misleads, unfiltered
 from pipetree.engines.sail.types import in_session_zone, truly_typed
-from pipetree.engines.sql import fields_in, labelled, null, quote, table_name
+from pipetree.engines.sql import fields_in, labelled, null, quote, same, table_name
 from pipetree.engines.zones import is_same_zone, zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from deltalake import DeltaTable
 
 _WIDE = 100
+_MOST_OPEN_FILES = 512
 _MOST_NOT_NULL = 12
 _NEEDS_ESCAPING = "[^A-Za-z0-9_.-]"
 
@@ -69,6 +71,23 @@ class SailEngine(SailReader):
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         rows = (reader or self.spark).table(name := self.name_of(fqn))
         return rows if name == table_name(fqn) else unfiltered(rows)
+
+    def laid_out(self, frame: DataFrame, columns: Sequence[str], files: int) -> DataFrame:
+        """Sail drops a sort before a write, and only hashes. So each range gets a key that hashes to its own file."""
+        if (files := min(files, _MOST_OPEN_FILES)) == 1:
+            return frame.repartition(1)
+        tried = (
+            self.spark.range(20 * files)
+            .repartition(files, "id")
+            .selectExpr("id", "spark_partition_id() AS part")
+        )
+        keys = [f"{key}L" for _, key in self.collect(tried.groupBy("part").min("id"))]
+        own = [f"of_{name}" for name in columns]
+        nth = f"ntile({len(keys)}) OVER (ORDER BY {', '.join(own)})"
+        ranges = frame.select(*columns).distinct().toDF(*own)
+        ranges = ranges.selectExpr("*", f"element_at(array({', '.join(keys)}), {nth}) AS range_key")
+        joined = ranges.join(frame, functions.expr(same(own, columns)))
+        return joined.repartition(files, "range_key").drop(*own, "range_key")
 
     def check_write(self, fqn: str, partitions: DataFrame | None) -> Mapping[str, str]:
         values, unenforced = [], {}
@@ -218,11 +237,12 @@ class SailEngine(SailReader):
 
     def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str, label: str | None) -> None:
         self._check_merge(fqn)
-        frame.createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
-        clauses = (
-            f"WHEN NOT MATCHED AND {labelled(label)} THEN INSERT * "
-            f"WHEN NOT MATCHED BY SOURCE AND t.{condition} THEN DELETE"
-        )
+        # So that each name in the condition is the table's.
+        refs = [f"_pipetree_{index}" for index in range(len(frame.columns))]
+        frame.toDF(*refs).createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
+        insert = f"INSERT ({', '.join(map(quote, frame.columns))}) VALUES ({', '.join(f's.{ref}' for ref in refs)})"
+        clauses = f"WHEN NOT MATCHED AND {labelled(label)} THEN {insert}"
+        clauses += f" WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
         self.execute(fqn, f"MERGE INTO {self.name_of(fqn)} t USING {view} s ON false {clauses}")
         self.spark.catalog.dropTempView(view)
 

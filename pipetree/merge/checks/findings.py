@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 from pipetree.config.checks import Check
 from pipetree.config.tables import Table
 from pipetree.engines.base import Engine
+from pipetree.merge.checks.marks import Reader, positional, with_failures
 
 _SHOWN_ROWS = 3
 
@@ -44,3 +45,12 @@ def findings(engine: Engine, table: Table, rows: DataFrame, counts: Mapping[str,
             breach = f"{counts[marks]} row(s) fail, such as {shown}"
         found.append(Finding(check, breach))
     return found
+
+
+def findings_in(engine: Engine, table: Table, rows: DataFrame, read: Reader) -> list[Finding]:
+    """Of rows that are not marked yet, and that all count."""
+    marked = with_failures(positional(rows, table), rows.schema, table, "true", read)
+    (counts,) = engine.collect(
+        marked.selectExpr(*(f"{sql} AS {name}" for name, sql in counters(table).items()))
+    )
+    return findings(engine, table, marked, counts.asDict())

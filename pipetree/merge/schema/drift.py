@@ -112,9 +112,9 @@ def _settle(
 def _check_declared(shape: Shape, batch_names: Sequence[str]) -> None:
     table = shape.table
     compared = {"business_key": table.business_key, "sequence_by": table.merge.sequence_by}
-    if not (table.is_scd or table.unknown_member):
+    if not (table.is_scd or table.unknown_member or table.window):
         compared = {}
-    for key, names in (compared | {"partition_by": table.partition_by}).items():
+    for key, names in (compared | {"partition_by": table.partition_by, "by": table.sliced_by}).items():
         for name in names:
             if folded(name) not in map(str.lower, batch_names):
                 message = f"the batch has no column {name!r}, which `{key}` names."

@@ -5,6 +5,7 @@ from pyspark.sql.types import StructField, StructType
 from pipetree.delta.target import Target
 from pipetree.engines.base import NewColumn
 from pipetree.engines.sql import ddl, quote, rebuilt
+from pipetree.load.log import WIDENED
 from pipetree.merge.schema.keeping import overwrite
 from pipetree.merge.schema.shape import Shape
 from pipetree.merge.schema.types import convert
@@ -34,7 +35,7 @@ def evolve(target: Target, shape: Shape, stored: StructType) -> None:
                 for index, (old, new) in enumerate(zip(stored, columns, strict=True))
             )
         )
-        overwrite(target, rows, columns, target.detail.partition_by)
+        overwrite(target, rows, columns, target.detail.partition_by, WIDENED)
     added = [
         NewColumn(column.name, column.kind, before.name)
         for before, column in zip(shape.columns, shape.columns[1:], strict=False)

@@ -100,8 +100,8 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
             SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {wrapped_sequence}) AS n
             FROM ranked WHERE place = 1
         ), filled AS (
-            SELECT {key}, n, deleted, is_old, named_struct('deleted', deleted, 'data', named_struct({fields})) AS event,
-                {carried}
+            SELECT {key}, n, deleted, is_old,
+                named_struct('deleted', deleted, 'data', named_struct({fields})) AS event, {carried}
             FROM numbered e
         ), states AS (
             SELECT {key}, n, deleted, is_old, event, {listed("", shape.sequence)},

@@ -13,6 +13,6 @@ class Replace(Append):
 
     def changes(self, target: Target, staging: Staging, batch: Batch) -> Changes:
         changes = super().changes(target, staging, batch)
-        if not batch.kept and target.has_rows():
+        if not (batch.kept or staging.table) and target.has_rows():
             changes.notes.append("the batch is empty, so the table, which had rows, is now empty")
         return changes

@@ -1,0 +1,1 @@
+"""What can be decided and done in a local warehouse before any engine starts."""
