@@ -50,7 +50,10 @@ class Reader(Protocol):
     def readable(self, path: str) -> str:
         """What the engine's readers must be given for exactly this file."""
 
-    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame: ...
+    def load(
+        self, form: str, path: str | None, options: Mapping[str, str], where: str | None = None
+    ) -> DataFrame:
+        """`where` is a condition so plain that every engine can skip files by it."""
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]

@@ -49,8 +49,11 @@ class CommonEngine:
     def readable(self, path: str) -> str:
         return escaped(path)
 
-    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame:
-        return self.spark.read.format(form).options(**options).load(path)
+    def load(
+        self, form: str, path: str | None, options: Mapping[str, str], where: str | None = None
+    ) -> DataFrame:
+        rows = self.spark.read.format(form).options(**options).load(path)
+        return rows.where(where) if where else rows
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]

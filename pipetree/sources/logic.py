@@ -15,6 +15,7 @@ from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.graph.scripts import script_of
 from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
+from pipetree.sources.redirecting import Redirecting
 
 
 class _Vars(dict[str, str]):
@@ -28,8 +29,8 @@ class _Vars(dict[str, str]):
         )
 
 
-def run_logic(reading: Reading) -> DataFrame:
-    logic, spark = reading.pipeline.logic[reading.table.fqn], session_for_logic(reading)
+def run_logic(reading: Reading, session: Redirecting | None = None) -> DataFrame:
+    logic, spark = reading.pipeline.logic[reading.table.fqn], session or session_for_logic(reading)
     reading.engine.register_for(logic.text, any_table=not logic.is_sql)
     window = reading.span.variables if reading.table.window else {}
     if logic.is_sql:

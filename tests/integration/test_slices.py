@@ -2,8 +2,11 @@
 
 import json
 from datetime import date
+from decimal import Decimal
 
+import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
 from pipetree.graph.functions import SCALARS
 
@@ -173,3 +176,23 @@ def test_no_function_that_we_take_for_a_scalar_is_anything_else(spark):
             wrong.append(f"{name} is unknown")
     # The parser knows these, and the registry does not.
     assert set(wrong) <= {f"{name} is unknown" for name in ("timestampadd", "timestampdiff", "timediff")}
+
+
+@pytest.mark.engines("sail", soak=["spark"])
+def test_rows_beside_a_replaced_slice_keep_values_that_statistics_would_not_give(lake):
+    values = "1e-30D AS y, 1234567890123456.17 AS x"
+    own = {
+        "t.a": {"sql": "SELECT day, x, y FROM t.e", **BY_DAY},
+        "t.new": {
+            "py": "result = spark.table('t.e').select('day', 'x', 'y')",
+            "strategy": "append",
+            "incremental": {"new_rows_of": "t.e"},
+        },
+    }
+    for count in (9, 1):
+        events = {"sql": f"SELECT id AS day, {values} FROM range({count})", "strategy": "append"}
+        digest = load(lake, {"t.e": events} | own)
+    for fqn in own:
+        files = pq.read_table(DeltaTable(lake.location(fqn)).file_uris(), columns=["x", "y"])
+        assert files.to_pylist() == [{"x": Decimal("1234567890123456.17"), "y": 1e-30}] * 10
+    assert [digest.results[fqn].rows_written for fqn in own] == [2, 1]

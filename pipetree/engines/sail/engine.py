@@ -26,7 +26,7 @@ from pipetree.engines.sail.reading import USE_SPARK, SailReader
 from pipetree.engines.sail.statistics import READ_EXACTLY, could_mislead, misleads, unfiltered
 from pipetree.engines.sail.types import in_session_zone, truly_typed
 from pipetree.engines.sql import fields_in, labelled, null, quote, same, table_name
-from pipetree.engines.zones import is_same_zone, zone_of
+from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
 if TYPE_CHECKING:
@@ -133,11 +133,12 @@ class SailEngine(SailReader):
             if "timestamp" in stored.schema.simpleString():
                 # Its replaceWhere wants times that are marked as UTC, as the stored ones are, whatever the zone.
                 frame = stored.limit(0).union(frame)
-            # Its replaceWhere fails on a table with an array.
-            if "array<" in stored.schema.simpleString():
-                mode, replaced = "append", options.pop("replaceWhere")
-                if stored.where(replaced).limit(1).collect():
-                    return self._replace_by_merge(frame, fqn, replaced, options.get("userMetadata"))
+            # Its replaceWhere fails on a table with an array, and goes by statistics in the rows that it copies.
+            has_array, replaced = "array<" in stored.schema.simpleString(), options["replaceWhere"]
+            if (has_array or self.name_of(fqn) != table_name(fqn)) and stored.where(replaced).take(1):
+                return self._replace_by_merge(frame, fqn, replaced, options.get("userMetadata"))
+            if has_array:
+                mode, _ = "append", options.pop("replaceWhere")
         writer = frame.write.format("delta").mode(mode).options(**options)
         with _conflicts():
             (writer.partitionBy(*partition_by) if partition_by else writer).save(self._path(fqn))

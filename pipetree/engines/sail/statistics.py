@@ -12,13 +12,13 @@ from pyspark.sql.types import DecimalType, DoubleType, FloatType, StructType
 
 READ_EXACTLY = {"metadataAsDataRead": "true"}
 """With this option Sail gives what the files hold."""
-_EXACT_DIGITS = 15
+EXACT_DIGITS = 15
 
 
 def could_mislead(columns: StructType) -> bool:
     return any(
         isinstance(kind, FloatType | DoubleType)
-        or (isinstance(kind, DecimalType) and kind.precision > _EXACT_DIGITS)
+        or (isinstance(kind, DecimalType) and kind.precision > EXACT_DIGITS)
         for kind in (each.dataType for each in columns)
     )
 
@@ -48,4 +48,4 @@ def unfiltered(rows: DataFrame) -> DataFrame:
 def _mislead(low: float | Decimal | None, high: float | Decimal | None) -> bool:
     if isinstance(low, float):
         return low == high
-    return any(sum(map(str.isdigit, f"{each:f}")) > _EXACT_DIGITS for each in (low, high) if each is not None)
+    return any(sum(map(str.isdigit, f"{each:f}")) > EXACT_DIGITS for each in (low, high) if each is not None)

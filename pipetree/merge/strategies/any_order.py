@@ -93,7 +93,8 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
         WITH old AS {_old(staging)}, received AS (
             SELECT {key}, deleted, false AS is_old, {arrived} FROM {staging.kept} b
             UNION ALL
-            SELECT {key}, e.deleted, true, {each("e.data.{name}")} FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
+            SELECT {key}, e.deleted, true, {each("e.data.{name}")}
+            FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
         ), ranked AS (
             SELECT *, {rank(f"{key}, {wrapped_sequence}", ties)} AS place FROM received
         ), numbered AS (

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import cast
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from pipetree.adapters.messages import error_message
@@ -20,6 +19,7 @@ from pipetree.merge import audit
 from pipetree.merge.replacing import Delivery
 from pipetree.sources.changes.versions import Versioned, VersionsGone
 from pipetree.sources.logic import run_logic
+from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
 from pipetree.sources.redirecting import Redirecting, short_name
 
@@ -101,8 +101,8 @@ class ArrivalsOf:
         if reading.table.source:
             return rows
         view = reading.resources.enter_context(temporary_view(reading.engine, rows))
-        session = Redirecting(reading.spark, {short_name(self.parent.name): view})
-        result = run_logic(replace(reading, init=init, spark=cast(SparkSession, session)))
+        session = Redirecting(session_for_logic(reading), {short_name(self.parent.name): view})
+        result = run_logic(replace(reading, init=init), session)
         if not session.used:
             way = f"spark.table({self.parent.name!r}), on the `spark` that it is given"
             raise PipetreeError(

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from datetime import date
 from itertools import groupby, product
 
-from pyspark.sql.types import DataType, StructField
+from pyspark.sql.types import DataType, DecimalType, StructField
 
 from pipetree.delta.names import folded
+from pipetree.engines.sail.statistics import EXACT_DIGITS
 from pipetree.engines.sql import any_of, bigint, ddl, literal, quote
 from pipetree.load.refresh import MustRebuild
 from pipetree.sources.changes.days import KINDS, within
@@ -22,8 +23,8 @@ Values = tuple[str | None, ...]
 
 
 def is_nameable(kind: DataType) -> bool:
-    """Whether each of its values has one text, and each text one value."""
-    return ddl(kind) in _NAMEABLE or ddl(kind).startswith("decimal")
+    """Whether each of its values has one text, and each text one value. Sail may skip a long decimal's file."""
+    return ddl(kind) in _NAMEABLE or (isinstance(kind, DecimalType) and kind.precision <= EXACT_DIGITS)
 
 
 def as_text(value: str, kind: DataType) -> str:

@@ -1,11 +1,10 @@
 """The batch of a table with `incremental.by`: its query, on fixed versions of its parents, for some slices or all."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import cast
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql.types import StructField, StructType
 
 from pipetree.adapters.java_errors import translate
@@ -27,6 +26,7 @@ from pipetree.merge.schema.types import alike, with_storable_names
 from pipetree.sources.changes.slice_values import MAX_SLICES, SliceValues, as_text, is_nameable
 from pipetree.sources.changes.versions import Versioned, VersionsGone
 from pipetree.sources.logic import run_logic
+from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
 from pipetree.sources.redirecting import Redirecting, short_name
 
@@ -96,9 +96,7 @@ class Slicer:
 
     def _computed(self, frames: Mapping[str, DataFrame]) -> DataFrame:
         views = {short_name(name): self._view(rows) for name, rows in frames.items()}
-        return run_logic(
-            replace(self.reading, spark=cast(SparkSession, Redirecting(self.reading.spark, views)))
-        )
+        return run_logic(self.reading, Redirecting(session_for_logic(self.reading), views))
 
     def _touched(self, since: Mapping[str, Version], columns: Sequence[StructField]) -> SliceValues | None:
         changed = some_of(since, 3)
@@ -168,4 +166,5 @@ class Slicer:
         (column,) = (each for each in rows.schema if each.name.lower() == carrier.column)
         zone = zone_of(self.reading.engine.spark)
         condition = values.of_carrier(column, carrier.slice_column, carrier.is_its_day, zone)
-        return rows.where(condition) if condition else rows
+        parent, version = self.parents[name]
+        return parent.at(version, condition) if condition else rows
