@@ -28,10 +28,12 @@ class Target:
         self.before_commit = before_commit
         self.engine = engine
         self.table = table
+        self.name = table_name(table.fqn)
 
     @property
-    def name(self) -> str:
-        return self.engine.name_of(self.table.fqn)
+    def relation(self) -> str:
+        """What follows FROM in a query of its rows."""
+        return self.engine.relation(self.table.fqn)
 
     @property
     def is_stored(self) -> bool:
@@ -42,7 +44,7 @@ class Target:
         return log_of(self.engine, self.table.fqn)
 
     def schema(self) -> StructType | None:
-        return self.engine.spark.table(table_name(self.table.fqn)).schema if self.is_stored else None
+        return self.engine.spark.table(self.name).schema if self.is_stored else None
 
     @cached_property
     def detail(self) -> Detail:
@@ -53,7 +55,7 @@ class Target:
         return self.engine.collect(self.engine.spark.sql(sql))
 
     def has_rows(self, condition: str = "true") -> bool:
-        return self.is_stored and bool(self.query(f"SELECT 1 FROM {self.name} WHERE {condition} LIMIT 1"))
+        return self.is_stored and bool(self.query(f"SELECT 1 FROM {self.relation} WHERE {condition} LIMIT 1"))
 
     def stored(self) -> DataFrame:
         if not self.is_stored:
@@ -79,13 +81,13 @@ class Target:
     def runs_held(self) -> set[int]:
         if "_execution_id" not in self.stored().columns:
             return set()
-        return {row[0] for row in self.query(f"SELECT DISTINCT _execution_id FROM {self.name}")} - {None}
+        return {row[0] for row in self.query(f"SELECT DISTINCT _execution_id FROM {self.relation}")} - {None}
 
     def delete_runs(self, execution_ids: Collection[int]) -> None:
         condition = f"_execution_id IN ({', '.join(map(bigint, sorted(execution_ids)))})"
         if self._has_rows_of(condition):
             self.engine.check_write(self.table.fqn, None)
-            self.execute(f"DELETE FROM {self.name} WHERE {condition}")
+            self.execute(self.engine.deletion(self.table.fqn, condition))
 
     def overwrite(
         self, rows: DataFrame, columns: StructType, partition_by: Sequence[str], label: str | None
@@ -122,7 +124,8 @@ class Target:
 
     def merge(self, clauses: str) -> int:
         self.before_commit()
-        return self.engine.merge(self.table.fqn, f"MERGE INTO {self.name} AS t {clauses}")
+        fqn = self.table.fqn
+        return self.engine.merge(fqn, f"MERGE INTO {self.engine.name_of(fqn)} AS t {clauses}")
 
     def execute(self, statement: str) -> None:
         self.before_commit()

@@ -50,10 +50,7 @@ class Reader(Protocol):
     def readable(self, path: str) -> str:
         """What the engine's readers must be given for exactly this file."""
 
-    def load(
-        self, form: str, path: str | None, options: Mapping[str, str], where: str | None = None
-    ) -> DataFrame:
-        """`where` is a condition so plain that every engine can skip files by it."""
+    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame: ...
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]
@@ -74,7 +71,13 @@ class Tables(Protocol):
         """None unless its files may be read directly."""
 
     def name_of(self, fqn: str) -> str:
-        """What a statement is to call the table as it is now, to read or change its rows."""
+        """What a MERGE is to call the table as it is now."""
+
+    def relation(self, fqn: str) -> str:
+        """What follows FROM in a query of its rows."""
+
+    def deletion(self, fqn: str, condition: str) -> str:
+        """The statement that deletes those rows."""
 
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         """Its rows, for any query of the user's."""

@@ -49,11 +49,8 @@ class CommonEngine:
     def readable(self, path: str) -> str:
         return escaped(path)
 
-    def load(
-        self, form: str, path: str | None, options: Mapping[str, str], where: str | None = None
-    ) -> DataFrame:
-        rows = self.spark.read.format(form).options(**options).load(path)
-        return rows.where(where) if where else rows
+    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame:
+        return self.spark.read.format(form).options(**options).load(path)
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]
@@ -78,6 +75,12 @@ class CommonEngine:
 
     def name_of(self, fqn: str) -> str:
         return table_name(fqn)
+
+    def relation(self, fqn: str) -> str:
+        return table_name(fqn)
+
+    def deletion(self, fqn: str, condition: str) -> str:
+        return f"DELETE FROM {table_name(fqn)} WHERE {condition}"
 
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         return (reader or self.spark).table(self.name_of(fqn))

@@ -81,7 +81,7 @@ class Replacement:
             return False
         if count is None or table.unknown_member:
             ((count,),) = target.query(
-                f"SELECT count(*) FROM {target.name}" + (f" WHERE {part}" if part else "")
+                f"SELECT count(*) FROM {target.relation}" + (f" WHERE {part}" if part else "")
             )
         if count != self.count:
             return False

@@ -26,7 +26,7 @@ class Staging:
     batch: str
     """A view of the prepared batch."""
     table: str | None
-    """The stored table's name, or None where the batch starts it afresh."""
+    """What reads the stored table, or None where the batch starts it afresh."""
     locator: Sequence[Column]
     """Columns that tell a key's stored rows apart."""
 

@@ -55,5 +55,5 @@ def next_key(target: Target) -> int:
     name = target.table.surrogate_key or ""
     if name.lower() not in map(str.lower, target.stored().columns):
         return 1
-    ((highest,),) = target.query(f"SELECT max(try_cast({quote(name)} AS bigint)) FROM {target.name}")
+    ((highest,),) = target.query(f"SELECT max(try_cast({quote(name)} AS bigint)) FROM {target.relation}")
     return 1 + max(0, int(highest or 0))

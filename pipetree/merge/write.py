@@ -40,7 +40,7 @@ class Staged:
         self.batch = prepare(target.engine, outline.rows, outline.shape, resources, others)
         view, shape = resources.enter_context(temporary_view(target.engine, self.batch.rows)), outline.shape
         self.staging = Staging(
-            shape, stamp, view, None if outline.afresh else target.name, self.strategy.locator(shape)
+            shape, stamp, view, None if outline.afresh else target.relation, self.strategy.locator(shape)
         )
 
 

@@ -7,7 +7,11 @@ import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
+from pipetree.adapters.spark import SparkAdapter
+from pipetree.api import opened
+from pipetree.delta.target import Target
 from pipetree.engines.sail.doubts import BY_PATH, DOUBTS
+from pipetree.graph.project import load_project
 from tests.helpers import ROOT
 
 TIME = "SELECT 1 AS id, TIMESTAMP '2026-01-01 00:30:00' AS at"
@@ -153,3 +157,22 @@ def test_a_value_is_never_taken_from_a_files_statistics(lake, zone):
         files = pq.read_table(DeltaTable(lake.location(fqn)).file_uris(), columns=["x", "y", "z"])
         found = Counter((row["x"], row["y"], str(row["z"])) for row in files.to_pylist())
         assert found == {(long, 1e-30, "2.5"): 1, (long, 1e-30, "nan"): 39}, fqn
+
+
+@pytest.mark.engines("sail", soak=["spark"])
+def test_nor_is_one_in_a_row_that_is_closed_or_only_copied(lake):
+    def batch(count):
+        return f"SELECT id, 1234567890123456.17 AS x FROM range(0, {count}, 1, 1)"
+
+    def values():
+        return pq.read_table(DeltaTable(lake.location()).file_uris())["x"].to_pylist()
+
+    lake.table("scd2", merge={"snapshot": True}).put(batch(40))
+    lake.put(batch(39))
+    assert values() == [Decimal("1234567890123456.17")] * 40
+    lake.table("append").put(batch(2), init=True, execution_id=1)
+    lake.put(batch(3), execution_id=2)
+    DeltaTable(lake.location()).optimize.compact()
+    with opened(SparkAdapter(lake.spark), load_project(lake.config, warehouse=lake.warehouse)) as adapter:
+        Target(adapter.house.engine, lake.load().pipeline.tables["t.a"]).delete_runs([2])
+    assert values() == [Decimal("1234567890123456.17")] * 2

@@ -69,7 +69,7 @@ class RunLog:
     def tables_of(self, execution_id: int) -> list[dict[str, Any]]:
         with self._house.inspecting(TABLE) as target:
             order = "ORDER BY started_at NULLS LAST, table_fqn"
-            query = f"SELECT * FROM {target.name} WHERE {of_run(execution_id)} {order}"
+            query = f"SELECT * FROM {target.relation} WHERE {of_run(execution_id)} {order}"
             return [row.asDict() for row in target.query(query)] if target.is_stored else []
 
 
@@ -108,6 +108,6 @@ def _runs(target: Target, limit: int) -> list[dict[str, Any]]:
         SELECT _execution_id AS execution_id, min(started_at) AS started_at, max(ended_at) AS ended_at,
             {", ".join(f"count_if(status {test}) AS {name}" for name, test in counts.items())},
             sum(rows_written) AS rows_written
-        FROM {target.name} GROUP BY _execution_id ORDER BY started_at DESC LIMIT {limit:d}
+        FROM {target.relation} GROUP BY _execution_id ORDER BY started_at DESC LIMIT {limit:d}
     """)
     return [row.asDict() for row in rows]

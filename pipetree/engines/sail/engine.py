@@ -23,7 +23,13 @@ from pipetree.engines.sail.constraints import beyond_sail, conditions
 from pipetree.engines.sail.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.sail.doubts import doubts
 from pipetree.engines.sail.reading import USE_SPARK, SailReader
-from pipetree.engines.sail.statistics import READ_EXACTLY, could_mislead, misleads, unfiltered
+from pipetree.engines.sail.statistics import (
+    READ_EXACTLY,
+    could_mislead,
+    misleads,
+    unfiltered,
+    unfiltered_in_sql,
+)
 from pipetree.engines.sail.types import in_session_zone, truly_typed
 from pipetree.engines.sql import fields_in, labelled, null, quote, same, table_name
 from pipetree.engines.zones import zone_of
@@ -67,6 +73,16 @@ class SailEngine(SailReader):
         if version is None or not self._misleads(path := self._path(fqn), version):
             return table_name(fqn)
         return self._names.second_name(fqn, path, READ_EXACTLY)
+
+    def relation(self, fqn: str) -> str:
+        return name if (name := self.name_of(fqn)) == table_name(fqn) else unfiltered_in_sql(name)
+
+    def deletion(self, fqn: str, condition: str) -> str:
+        """A DELETE copies a file's other rows by its statistics, under either name."""
+        if (name := self.name_of(fqn)) == table_name(fqn):
+            return super().deletion(fqn, condition)
+        source = "(SELECT 1 AS _pipetree) s ON false"
+        return f"MERGE INTO {name} t USING {source} WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
 
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         rows = (reader or self.spark).table(name := self.name_of(fqn))

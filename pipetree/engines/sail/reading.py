@@ -48,23 +48,21 @@ class SailReader(ConnectEngine):
         os.symlink(path, link)
         return link
 
-    def load(
-        self, form: str, path: str | None, options: Mapping[str, str], where: str | None = None
-    ) -> DataFrame:
+    def load(self, form: str, path: str | None, options: Mapping[str, str]) -> DataFrame:
         if form.lower() == "jdbc":
             raise PipetreeError(Code.NOT_SUPPORTED, f"Sail has no JDBC. {USE_SPARK}")
         if any(key.lower() == "readchangefeed" for key in options):
             raise PipetreeError(
                 Code.NOT_SUPPORTED, f"Sail would give the table in place of its changes. {USE_SPARK}"
             )
-        rows = super().load(form, path := path and self.readable(path), options, where)
+        rows = super().load(form, path := path and self.readable(path), options)
         if form.lower() != "delta" or not could_mislead(rows.schema):
             return rows
         given = {key.lower(): value for key, value in options.items()}
         version = int(given["versionasof"]) if "versionasof" in given else None
         if path and "timestampasof" not in given and not misleads(path, version):
             return rows
-        return unfiltered(super().load(form, path, {**options, **READ_EXACTLY}, where))
+        return unfiltered(super().load(form, path, {**options, **READ_EXACTLY}))
 
     def read_files(
         self, form: str, paths: Sequence[str], options: Mapping[str, str], as_text: Collection[str]

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DecimalType, DoubleType, FloatType, StructType
 
 READ_EXACTLY = {"metadataAsDataRead": "true"}
-"""With this option Sail gives what the files hold."""
+"""With this option Sail gives what the files hold, unless a filter reaches the scan."""
 EXACT_DIGITS = 15
 
 
@@ -32,12 +32,11 @@ def misleads(folder: str, version: int | None = None) -> bool:
         files = pa.table(DeltaTable(folder, version).get_add_actions(flatten=True))
     except DeltaError:
         return True
-    for name, kind in zip(files.schema.names, files.schema.types, strict=True):
-        if name.startswith("min.") and (pa.types.is_floating(kind) or pa.types.is_decimal(kind)):
-            bounds = zip(files[name].to_pylist(), files[f"max{name[3:]}"].to_pylist(), strict=True)
-            if any(_mislead(low, high) for low, high in bounds):
-                return True
-    return False
+    return any(
+        any(map(_mislead, *(files[each].to_pylist() for each in (name, f"max{name[3:]}", "num_records"))))
+        for name, kind in zip(files.schema.names, files.schema.types, strict=True)
+        if name.startswith("min.") and (pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+    )
 
 
 def unfiltered(rows: DataFrame) -> DataFrame:
@@ -45,7 +44,15 @@ def unfiltered(rows: DataFrame) -> DataFrame:
     return rows.repartition(os.cpu_count() or 1)
 
 
-def _mislead(low: float | Decimal | None, high: float | Decimal | None) -> bool:
+def unfiltered_in_sql(name: str) -> str:
+    return f"(SELECT * FROM {name} LIMIT {2**63 - 1}) unfiltered"
+
+
+def _mislead(low: float | Decimal | None, high: float | Decimal | None, rows: int | None) -> bool:
     if isinstance(low, float):
-        return low == high
-    return any(sum(map(str.isdigit, f"{each:f}")) > EXACT_DIGITS for each in (low, high) if each is not None)
+        return low == high and (rows != 1 or _is_long(Decimal(repr(low))))
+    return any(_is_long(each) for each in (low, high) if each is not None)
+
+
+def _is_long(number: float | Decimal) -> bool:
+    return sum(map(str.isdigit, f"{number:f}")) > EXACT_DIGITS

@@ -80,7 +80,7 @@ def _examine(target: Target, stored: StructType) -> dict[str, Any]:
             raise PipetreeError(Code.LAYOUT_CHANGED, f"{message}. {_REBUILD}")
     if table.is_scd:
         key = ", ".join(quote(folded(name)) for name in table.business_key)
-        rows = target.name + (" WHERE _is_current" if strategy.keeps_versions else "")
+        rows = target.relation + (" WHERE _is_current" if strategy.keeps_versions else "")
         if target.query(f"SELECT 1 FROM {rows} GROUP BY {key} HAVING count(*) > 1 LIMIT 1"):
             message = f"the stored table holds several rows for one value of `business_key` ({key})"
             raise PipetreeError(Code.LAYOUT_CHANGED, f"{message}. {_REBUILD}")

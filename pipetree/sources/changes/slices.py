@@ -58,7 +58,7 @@ class Slicer:
         counts = [
             count
             for (count,) in self.target.query(
-                f"SELECT count(*) FROM {self.target.name} WHERE {condition} GROUP BY {names}"
+                f"SELECT count(*) FROM {self.target.relation} WHERE {condition} GROUP BY {names}"
             )
         ]
         if len(counts) > most:
@@ -166,5 +166,4 @@ class Slicer:
         (column,) = (each for each in rows.schema if each.name.lower() == carrier.column)
         zone = zone_of(self.reading.engine.spark)
         condition = values.of_carrier(column, carrier.slice_column, carrier.is_its_day, zone)
-        parent, version = self.parents[name]
-        return parent.at(version, condition) if condition else rows
+        return rows.where(condition) if condition else rows

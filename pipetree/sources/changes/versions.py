@@ -46,12 +46,11 @@ class Versioned:
     name: str
     log: TableLog
 
-    def at(self, version: Version, where: str | None = None) -> DataFrame:
+    def at(self, version: Version) -> DataFrame:
         options = {"versionAsOf": str(version.number), "ignoreMissingFiles": "false"}
         if isinstance(self.log, FileLog):
-            return self.engine.load("delta", self.log.root, options, where)
-        rows = self.engine.spark.read.options(**options).table(table_name(self.name))
-        return rows.where(where) if where else rows
+            return self.engine.load("delta", self.log.root, options)
+        return self.engine.spark.read.options(**options).table(table_name(self.name))
 
     def commits(self, version: Version, later: Version) -> list[Commit]:
         if (commits := commits_between(self.log, version, later)) is None:
