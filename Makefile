@@ -6,7 +6,7 @@ SEED := $(shell date +%s)000000
 SCENARIOS := 1000000
 SPARK_3 := pyspark==3.5.5 delta-spark==3.2.1
 
-.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-files soak-merging soak-kills soak-differential soak-spark-3.5 soak-spark-4.0 mutants bench lock schema java programs
+.PHONY: demo test test-spark test-others test-fast test-unit test-property lint soak soak-simulator soak-files soak-merging soak-changes soak-kills soak-differential soak-spark-3.5 soak-spark-4.0 mutants bench lock schema java programs
 
 demo: $(INSTALLED)
 	@$(BIN)/python examples/shop/demo.py
@@ -33,7 +33,7 @@ test-unit:
 test-property:
 	$(BIN)/pytest tests/property
 
-soak: soak-simulator soak-files soak-merging soak-kills soak-differential soak-spark-3.5 soak-spark-4.0
+soak: soak-simulator soak-files soak-merging soak-changes soak-kills soak-differential soak-spark-3.5 soak-spark-4.0
 
 soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
@@ -46,6 +46,11 @@ soak-files: $(INSTALLED)
 soak-merging: $(INSTALLED) java
 	HISTORIES=100000 HISTORIES_SEED=$(SEED) $(BIN)/pytest tests/integration/test_model.py --engines=spark
 	$(BIN)/pytest tests/integration -m soak
+
+soak-changes: $(INSTALLED) java
+	$(BIN)/python -m tests.soak.scenarios changes 2000 $(SEED)
+	SAIL_HISTORIES=10000 SPARK_HISTORIES=500 QUERIES=2000 TPCH_SLICINGS=all CHANGES_SEED=$(SEED) \
+	  $(BIN)/pytest -s tests/integration/test_changes.py tests/integration/test_tpch.py
 
 soak-kills: $(INSTALLED) java
 	$(BIN)/python -m tests.soak.kills 30 $(SEED)
@@ -75,6 +80,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/example.py
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/width.py
+	$(BIN)/python benchmarks/night.py
 	$(BIN)/python benchmarks/peers.py
 
 lock: $(INSTALLED)

@@ -74,6 +74,22 @@ def _write_pipeline(folder, tables, engine):
 
 
 def _write_dbt(folder, tables):
+    models = {}
+    for table in tables:
+        key, *others = table.columns.split()
+        settings = {
+            "replace": "materialized='table'",
+            "append": "materialized='incremental', incremental_strategy='append'",
+            "scd1": f"materialized='incremental', incremental_strategy='merge', unique_key='{key}'",
+            "scd2": f"strategy='check', unique_key='{key}', check_cols={others}",
+        }[table.strategy]
+        sql = table.sql or f"SELECT * FROM input_{table.fqn.partition('.')[2]}"
+        models[table.fqn] = settings, sql.replace("_is_current", "dbt_valid_to IS NULL")
+    dbt_project(folder, models)
+
+
+def dbt_project(folder, models):
+    """`models` has each table's settings and SQL."""
     target = {"type": "spark", "method": "session", "host": "none", "schema": "default", "threads": 4}
     files = {
         "dbt_project.yml": yaml.safe_dump(
@@ -82,21 +98,11 @@ def _write_dbt(folder, tables):
         "profiles.yml": yaml.safe_dump({"bench": {"target": "local", "outputs": {"local": target}}}),
         "macros/schema.sql": "{% macro generate_schema_name(name, node) %}{{ name or 'default' }}{% endmacro %}",
     }
-    for table in tables:
-        (layer, name), (key, *others) = table.fqn.split("."), table.columns.split()
-        sql = (
-            re.sub(r"(?:bronze|silver|gold)\.(\w+)", r"{{ ref('\1') }}", table.sql)
-            or f"SELECT * FROM input_{name}"
-        )
-        settings = {
-            "replace": "materialized='table'",
-            "append": "materialized='incremental', incremental_strategy='append'",
-            "scd1": f"materialized='incremental', incremental_strategy='merge', unique_key='{key}'",
-            "scd2": f"strategy='check', unique_key='{key}', check_cols={others}",
-        }[table.strategy]
-        sql = sql.replace("_is_current", "dbt_valid_to IS NULL")
+    for fqn, (settings, sql) in models.items():
+        layer, name = fqn.split(".")
+        sql = re.sub(r"(?:bronze|silver|gold)\.(\w+)", r"{{ ref('\1') }}", sql)
         text = f"{{{{ config(schema='{layer}', file_format='delta', {settings}) }}}}\n{sql}"
-        if table.strategy == "scd2":
+        if "check_cols" in settings:
             files[f"snapshots/{name}.sql"] = f"{{% snapshot {name} %}}\n{text}\n{{% endsnapshot %}}"
         else:
             files[f"models/{name}.sql"] = text

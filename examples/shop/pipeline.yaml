@@ -1,4 +1,6 @@
 # A small shop. Each night's files arrive in landing/; demo.py puts a day's there and runs this.
+defaults: {skip_unchanged: true}
+
 systems:
   crm: {type: csv, path: landing/customers.csv}
   catalogue: {type: json, path: landing/products.json}
@@ -37,9 +39,11 @@ silver:
     order_lines:
       logic: logic/order_lines.sql
       strategy: replace
+      incremental: {by: [ordered_on]}
     product_views:
       logic: logic/product_views.py
       strategy: replace
+      deterministic: true
       tags: [web]
 
 gold:

@@ -2,6 +2,9 @@
 engine:
   timezone: UTC # so that every machine gives the same rows
 
+defaults:
+  skip_unchanged: true # a table whose code and inputs are as they were is left alone
+
 vars:
   currency: EUR
 
@@ -28,3 +31,4 @@ gold:
     sales:
       logic: logic/sales.sql # its parents are read from the SQL
       strategy: replace
+      incremental: {by: [city]} # only the cities that a change touches are computed again

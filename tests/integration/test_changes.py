@@ -1,4 +1,4 @@
-"""Generated changes under generated queries. `make soak-changes` raises HISTORIES and QUERIES.
+"""Generated changes under generated queries. `make soak-changes` raises their numbers.
 
 Histories share their tables in packs. Each has its own rows and changes, and a pack its queries and kinds of parent.
 """

@@ -1,4 +1,5 @@
 import shutil
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import psycopg
@@ -6,6 +7,7 @@ import pytest
 
 from tests.helpers import ROOT, process
 from tests.integration import servers
+from tests.integration.lake import clock_at
 from tests.integration.servers import PASSWORD, ResettingProxy
 
 pytestmark = pytest.mark.engines("spark")
@@ -89,6 +91,24 @@ def test_the_driver_streams_a_table(lake, sql, port):
     )
     assert lake.run().succeeded
     assert [lake.rows("portals", f"t.{name}") for name in options] == [[(1,)], [(1,)], [(0,)]]
+
+
+def test_a_windows_filter_reaches_the_database(lake, sql, port):
+    sql("CREATE TABLE rows (id int, day date, at timestamptz, v int)")
+    sql("INSERT INTO rows VALUES (1, '2026-01-01', '2026-01-01 12:00+00', 1), (2, NULL, NULL, 1)")
+    sql("CREATE VIEW items AS SELECT id, day, at, 6 / v AS v FROM rows")
+    source = {"system": "s", "object": "items"}
+    tables = {
+        f"t.{name}": {"source": source, "window": {"column": name, "last": "2d"}} for name in ("day", "at")
+    }
+    lake.pipeline(tables, systems={"s": system(port)})
+    assert lake.run(runtime=clock_at(datetime(2026, 1, 9, tzinfo=UTC))).succeeded
+    # The old row can no longer be read.
+    sql("UPDATE rows SET v = (id - 1) * 2")
+    sql("INSERT INTO rows VALUES (3, '2026-01-09', '2026-01-09 00:00+00', 3)")
+    digest = lake.run(runtime=clock_at(datetime(2026, 1, 10, tzinfo=UTC)))
+    assert digest.succeeded, digest
+    assert [lake.rows("id, v", fqn) for fqn in tables] == [[(1, 6), (2, 3), (3, 2)]] * 2
 
 
 def test_a_wrong_or_unset_password_fails_at_once(lake, sql, port, monkeypatch):
