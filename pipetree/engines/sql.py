@@ -200,6 +200,9 @@ def null(kind: DataType) -> str:
     return f"CAST(NULL AS {ddl(kind)})"
 
 
-def labelled(label: str | None) -> str:
-    """A condition that always holds. A MERGE takes no metadata, but its commit repeats its conditions."""
-    return f"{literal(label)} IS NOT NULL" if label else "true"
+def labelled(label: str | None, text: str) -> str:
+    """A condition that always holds. A MERGE takes no metadata, but its commit repeats its conditions.
+
+    Spark would fold a constant one away, so the label is set against some other `text` of the row.
+    """
+    return f"NOT ({text} <=> {literal(label)})" if label else "true"

@@ -34,6 +34,6 @@ def merge_clauses(outline: Outline, staging: Staging, changes: str, label: str |
         WHEN MATCHED AND s.op = {UPDATE} THEN UPDATE SET {updates}
         WHEN MATCHED AND s.op = {DELETE} THEN DELETE
         {insert(is_member(shape, "s"), "-1L") if outline.identity else ""}
-        {insert(labelled(label), None if outline.identity else "s.surrogate")}
+        {insert(labelled(label, "s.op"), None if outline.identity else "s.surrogate")}
         {"WHEN NOT MATCHED BY SOURCE THEN DELETE" if outline.afresh else ""}
     """

@@ -134,7 +134,8 @@ class Replacement:
             self.target.merge(f"""
                 USING {source} s ON s._pipetree_deletes AND {matches}
                 WHEN MATCHED THEN DELETE
-                WHEN NOT MATCHED AND NOT s._pipetree_deletes AND {labelled(label)}
+                WHEN NOT MATCHED AND NOT s._pipetree_deletes
+                    AND {labelled(label, "CAST(s._pipetree_deletes AS string)")}
                     THEN INSERT ({names}) VALUES ({values})
                 WHEN NOT MATCHED BY SOURCE AND {part} THEN DELETE
             """)

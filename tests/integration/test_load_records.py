@@ -10,6 +10,7 @@ import pytest
 from pipetree import PipetreeError
 from pipetree.adapters.spark import SparkAdapter
 from pipetree.api import opened, run_pipeline
+from pipetree.delta.file_log import FileLog
 from pipetree.delta.log import SqlLog
 from pipetree.storage.files import LocalFiles
 from tests.helpers import ROOT, statuses
@@ -181,3 +182,10 @@ def test_adopt_refuses_what_it_cannot_do(lake):
         table = adapter.house.project.pipeline.tables["t.a"]
         with pytest.raises(PipetreeError, match="--until is for a stream"):
             adapter.propose_adoption(table, 0)
+
+
+def test_a_merge_bears_its_loads_label(lake):
+    lake.table("scd1").put("(1, 'a')")
+    lake.put("(1, 'b')", execution_id=7)
+    log = FileLog(LocalFiles(), str(lake.location()), None)
+    assert log.commits(log.head().number, log.head().number)[0].label.startswith("pipetree:7:")

@@ -75,6 +75,7 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
         "t.plain": {
             "sql": f"SELECT {plain}, sum(id) OVER () AS n, year(at) * 100 + month(at) AS period FROM t.a"
         },
+        "t.sliced": {"sql": f"SELECT {plain} FROM t.a", "incremental": {"by": ["day"]}},
         "t.sum": {"sql": "SELECT id + 2147483647 AS n FROM t.a"},
         "t.python": {
             "py": "rows = spark.table('t.a')\nresult = rows.select((rows.price / 7).alias('share'))"
@@ -89,6 +90,7 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
     assert {fqn[2:]: result.notes for fqn, result in lake.run().results.items()} == {
         "a": (),
         "plain": (),
+        "sliced": (),
         "sum": (wraps,),
         "python": ("on Sail, a division of decimals is cut off, where Spark rounds it",),
         "check": (wraps,),

@@ -1,7 +1,7 @@
 """Where Sail is known to compute something other than Spark, without an error. `tests/differential` finds these."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -78,7 +78,7 @@ _TEXT = (
     Doubt("text beside a number in a CASE stays text, where Spark makes it a number", r"^mixed"),
     Doubt(
         "text in an unusual form, such as `1e3`, may be cast in another way than on Spark",
-        r"^TRY_CAST (Utf8|\?) (?!Utf8)|^CAST Utf8 (Decimal|Boolean)",
+        r"^TRY_CAST (Utf8|\?) (?!Utf8)|^CAST Utf8 (Decimal|Boolean)|^spark_date Utf8$",
     ),
     Doubt("`initcap` also begins a word after punctuation", r"^initcap"),
     Doubt(
@@ -107,7 +107,12 @@ _TIMES = (
     Doubt(
         "a time after 2099 gets no daylight saving",
         rf"^(date_part|date_trunc|spark_date_format|spark_trunc|spark_date)( Utf8=?)? {_ZONED}"
-        rf"|^(TRY_)?CAST {_ZONED} Date32|^spark_to_\w*utf8\w* {_ZONED}",
+        rf"|^(TRY_)?CAST {_ZONED} Date32|^spark_to_\w*utf8\w* {_ZONED}|^\w*unix_timestamp Date32",
+        outside_utc=True,
+    ),
+    Doubt(
+        "`date_format` leaves a `timestamp_ntz` in the hour that the clocks skip, where Spark moves it",
+        r"^spark_date_format Timestamp\(\w+\) ",
         outside_utc=True,
     ),
     Doubt(
@@ -134,10 +139,13 @@ _TIMES = (
     ),
 )
 _OTHERS = (
-    Doubt("`isnan` and `array_contains` treat NULL in another way than on Spark", r"^isnan|^array_has "),
+    Doubt(
+        "`isnan`, `array_contains`, `arrays_overlap` and `concat` of arrays treat NULL in another way than on Spark",
+        r"^isnan|^array_has |^spark_array_compact|^spark_concat( \S+)* Nested",
+    ),
     Doubt(
         "NULLs inside arrays and structs may sort in another place than on Spark",
-        r"^(greatest|least|min|max) Nested",
+        r"^(greatest|least|min|max)( \S+)* Nested",
     ),
     Doubt(
         "`nvl2` and `nullif` take their type from all of their arguments",
@@ -154,6 +162,7 @@ _OTHERS = (
         r"^\w*(murmur3_hash|xxhash64)( \S+)* (Decimal|Nested|Float|\?)",
     ),
 )
+_NAMELESS = re.compile(r"(Projection: \?table\?.*\n *TableScan: )\?table\?")
 DOUBTS = (*_NUMBERS, *_TEXT, *_TIMES, *_OTHERS)
 BY_PATH = "a Delta table that logic reads by its path may give other doubles and long decimals than it holds"
 
@@ -166,8 +175,12 @@ def doubts_of_text(logic: str) -> list[str]:
     )
 
 
-def doubts(frame: DataFrame, *, is_in_utc: bool) -> list[str]:
+def doubts(frame: DataFrame, by_path: Mapping[str, StructType], *, is_in_utc: bool) -> list[str]:
+    """`by_path` has the columns of tables that pipetree read by their paths, under their joined names."""
+
     def schema_of(table: str) -> StructType | None:
+        if table.startswith("?"):
+            return by_path.get(table[1:])
         try:
             return (
                 frame.sparkSession.range(0).schema
@@ -175,11 +188,17 @@ def doubts(frame: DataFrame, *, is_in_utc: bool) -> list[str]:
                 else frame.sparkSession.table(table).schema
             )
         except PySparkException:
-            # It is read by its path, or is made of local rows.
+            # The session does not know it by this name.
             return None
 
     explained: Any = frame
-    return doubts_in(explained._explain_string(mode="extended"), cache(schema_of), is_in_utc)
+    plans = _NAMELESS.sub(_named_by_columns, explained._explain_string(mode="extended"))
+    return doubts_in(plans, cache(schema_of), is_in_utc)
+
+
+def _named_by_columns(scan: re.Match[str]) -> str:
+    names = ",".join(re.findall(r"\?table\?\.(\w+) AS", scan[1]))
+    return f"{scan[1].replace('?table?.', '')}?{names}"
 
 
 def doubts_in(plans: str, schema_of: Callable[[str], StructType | None], is_in_utc: bool) -> list[str]:

@@ -31,7 +31,7 @@ from pipetree.engines.sail.statistics import (
     unfiltered_in_sql,
 )
 from pipetree.engines.sail.types import in_session_zone, truly_typed
-from pipetree.engines.sql import fields_in, labelled, null, quote, same, table_name
+from pipetree.engines.sql import fields_in, labelled, literal, null, quote, same, table_name
 from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
 
@@ -52,7 +52,7 @@ class SailEngine(SailReader):
         return truly_typed(frame)
 
     def doubts(self, frame: DataFrame) -> list[str]:
-        return doubts(frame, is_in_utc=is_same_zone(self._zone, "UTC"))
+        return doubts(frame, self._by_path, is_in_utc=is_same_zone(self._zone, "UTC"))
 
     def in_session_zone(self, frame: DataFrame) -> DataFrame:
         # Under another name for UTC too, since Sail takes times that bear two names for two types.
@@ -258,7 +258,7 @@ class SailEngine(SailReader):
         refs = [f"_pipetree_{index}" for index in range(len(frame.columns))]
         frame.toDF(*refs).createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
         insert = f"INSERT ({', '.join(map(quote, frame.columns))}) VALUES ({', '.join(f's.{ref}' for ref in refs)})"
-        clauses = f"WHEN NOT MATCHED AND {labelled(label)} THEN {insert}"
+        clauses = f"WHEN NOT MATCHED AND {labelled(label, literal(None))} THEN {insert}"
         clauses += f" WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
         self.execute(fqn, f"MERGE INTO {self.name_of(fqn)} t USING {view} s ON false {clauses}")
         self.spark.catalog.dropTempView(view)

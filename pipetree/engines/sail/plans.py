@@ -156,7 +156,10 @@ class _Reader:
 
     def _case(self, pieces: Iterator[str]) -> str:
         inside = _Reader(self._kinds, set())
-        kind = next((each for each in reversed(inside.operands(pieces)) if each != "?"), "?")
+        results = inside.operands(pieces)
+        kind = next((each for each in reversed(results) if each != "?"), "?")
+        if kind in ("Small", "Tiny"):
+            kind = next((each for each in ("Int64", "Int32", "Small") if each in results), kind)
         self.found |= inside.found
         if kind.startswith("Utf8") and any(
             re.match(r"CAST (Int|Decimal|Float)\S* Utf8", each) for each in inside.found

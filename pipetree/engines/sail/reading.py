@@ -12,6 +12,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from pyspark.sql import DataFrame, functions
+from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
 from pipetree.engines.connect import ConnectEngine
@@ -56,7 +57,10 @@ class SailReader(ConnectEngine):
                 Code.NOT_SUPPORTED, f"Sail would give the table in place of its changes. {USE_SPARK}"
             )
         rows = super().load(form, path := path and self.readable(path), options)
-        if form.lower() != "delta" or not could_mislead(rows.schema):
+        if form.lower() != "delta":
+            return rows
+        self._by_path[",".join(rows.columns)] = rows.schema
+        if not could_mislead(rows.schema):
             return rows
         given = {key.lower(): value for key, value in options.items()}
         version = int(given["versionasof"]) if "versionasof" in given else None
@@ -114,6 +118,11 @@ class SailReader(ConnectEngine):
             return os.symlink(path, to)
         with self.open(path) as file, open(to, "wb") as copy:
             shutil.copyfileobj(file, copy, 2**24)
+
+    @cached_property
+    def _by_path(self) -> dict[str, StructType]:
+        """Sail's plans show no name for such a table, and no types."""
+        return {}
 
     @cached_property
     def _bucket(self) -> Callable[[str], ObjectFiles]:
