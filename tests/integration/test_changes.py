@@ -131,6 +131,7 @@ def test_each_table_equals_its_rebuild_or_its_model(lake):
         lake.forget()
         lake.warehouse = root / str(number)
         play_pack(lake, SEED + number, min(size, count - first), reached)
+    lake.spark.catalog.dropTempView("changed_rows")
     print(f"{count:,} histories on {lake.engine}, from seed {SEED}:", dict(sorted(reached.items())))
     assert reached["sliced: incremental"] > reached["sliced: full"]
     if count >= 10_000:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from pipetree.sources import files, listing
+from pipetree.sources import batch, files
 
 PARQUET = {"type": "parquet", "path": "in"}
 
@@ -53,8 +53,8 @@ def test_a_file_that_is_cut_short_is_named(lake):
 
 @pytest.mark.parametrize("form", ["parquet", "csv"])
 def test_a_file_that_vanishes_once_it_is_listed_is_named(lake, monkeypatch, form):
-    file, wanted = write(lake, "a", id=[1]), listing.Search.wanted
-    monkeypatch.setattr(listing.Search, "wanted", lambda *given: (wanted(*given), file.unlink())[0])
+    file, list_files = write(lake, "a", id=[1]), batch.list_files
+    monkeypatch.setattr(batch, "list_files", lambda *given: (list_files(*given), file.unlink())[0])
     assert "a.parquet: the file vanished" in lake.source(PARQUET | {"type": form}).refusal_of_source()
 
 
