@@ -5,7 +5,7 @@ import random
 
 import pyarrow as pa
 from deltalake import DeltaTable
-from pyarrow.dataset import dataset
+from pyarrow.dataset import ParquetFileFormat, dataset
 
 from pipetree import run_pipeline
 from tests.differential import rows
@@ -88,12 +88,15 @@ def difference(fqn, keys, warehouses):
 
 def _read(folder, ignored):
     table = DeltaTable(folder)
-    kinds = {
-        each.name: family(each.type.to_json()) for each in table.schema().fields if each.name not in ignored
-    }
+    # Sail stores partition columns last.
+    fields = sorted(table.schema().fields, key=lambda each: each.name == "ti")
+    kinds = {each.name: family(each.type.to_json()) for each in fields if each.name not in ignored}
     # delta-rs's own dataset would take values from the statistics.
     schema = pa.schema(table.schema().to_arrow())
-    data = dataset(table.file_uris(), schema, partitioning="hive", partition_base_dir=str(folder)).to_table()
+    form = ParquetFileFormat(read_options={"coerce_int96_timestamp_unit": "us"})
+    data = dataset(
+        table.file_uris(), schema, form, partitioning="hive", partition_base_dir=str(folder)
+    ).to_table()
     stored = [
         dict(zip(kinds, row, strict=True)) for row in zip(*(plain(data[name]) for name in kinds), strict=True)
     ]

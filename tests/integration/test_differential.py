@@ -22,10 +22,10 @@ from tests.differential.outcomes import ZONE, Outcome, outcome, query, verdict
 from tests.helpers import ROOT, environment
 
 COUNT, SEED = int(os.environ.get("CASES", 100)), int(os.environ.get("CASES_SEED", 0))
-# The last digit of such a double may change from one run to the next, and with it a row's stamps.
-SUMS = re.compile(r"(?i)(sum|avg|mean|stddev|var|corr|skewness|kurtosis)\w*\(")
-# Sail cannot plan a query with two windows that come to the same.
-TWIN_WINDOWS = "Physical plan does not support logical expression WindowFunction"
+# Such a double depends on the order of the rows: a sum in its last digit, and on Sail a percentile of NaNs.
+SUMS = re.compile(r"(?i)(sum|avg|mean|stddev|var|corr|skewness|kurtosis|percentile|median)\w*\(")
+# Two windows that come to the same, and an array as the sequence of an scd2 table.
+REFUSED = re.compile("Physical plan does not support logical expression WindowFunction|Uncomparable values")
 SOURCES = {f"t.{name}": {"source": {"system": "files", "object": name}} for name in ("tame", "wild")}
 
 
@@ -92,7 +92,7 @@ def test_no_difference_is_silent(lake):
     declare(lake, tables)
     with meanwhile_on_sail("load", lake) as errors:
         assert packs.load(lake.config, lake.warehouse, SparkAdapter(lake.spark)) == {}
-    refused = {fqn for fqn, error in errors[0].items() if TWIN_WINDOWS in error}
+    refused = {fqn for fqn, error in errors[0].items() if REFUSED.search(error)}
     found = {
         fqn: errors[0].get(fqn) or packs.difference(fqn, keys, [lake.warehouse, lake.path / "sail"])
         for fqn, keys in tables.items()

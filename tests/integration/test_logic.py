@@ -81,6 +81,8 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
             "py": "rows = spark.table('t.a')\nresult = rows.select((rows.price / 7).alias('share'))"
         },
         "t.check": {"sql": "SELECT id FROM t.a", "checks": [{"expect": "id * id > 0"}]},
+        "t.parted": {"sql": "SELECT 1 AS p, 2 AS q", "partition_by": ["p"]},
+        "t.union": {"sql": "SELECT p FROM t.parted UNION ALL SELECT id FROM t.a"},
         "t.doubles": {"sql": "SELECT 2.5D AS d"},
         "t.filter": {"sql": "SELECT d FROM t.doubles WHERE d > 1"},
         "t.path": {"sql": f"SELECT d FROM delta.`{lake.location('t.doubles')}`", "depends_on": ["doubles"]},
@@ -94,6 +96,10 @@ def test_on_sail_a_note_names_what_may_differ_and_nothing_else(lake):
         "sum": (wraps,),
         "python": ("on Sail, a division of decimals is cut off, where Spark rounds it",),
         "check": (wraps,),
+        "parted": (),
+        "union": (
+            "on Sail, `*` gives a table's partition columns and added columns last, which matters to a UNION",
+        ),
         "doubles": (),
         "filter": (
             "on Sail, a filter on a stored double, or its `max`, may miss a NaN or go by another last digit",

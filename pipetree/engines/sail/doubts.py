@@ -156,6 +156,11 @@ _OTHERS = (
         r"^TRY_CAST (Int|Decimal|Float)",
         r"^compare ",
     ),
+    Doubt(
+        "`*` gives a table's partition columns and added columns last, which matters to a UNION",
+        r"^reordered$",
+        r"^ *Union",
+    ),
     Doubt("a constant that is NOT IN a subquery ignores the NULLs there", r"\) NOT IN \(<subquery>"),
     Doubt(
         "a decimal, a double or a nested value may get another hash than on Spark",

@@ -52,7 +52,10 @@ Kinds = dict[str, str]
 
 
 def operations(plan: str, schema_of: Callable[[str], StructType | None]) -> set[str]:
-    """A column that is more than passed on also gives a line: `use`, `compare`, `group` or `window`."""
+    """A column that is more than passed on also gives a line: `use`, `compare`, `group` or `window`.
+
+    A table that has a column of the user's after the audit columns gives `reordered`.
+    """
     found: set[str] = set()
     # From the leaves up. Each entry is a step's depth and the columns that it gives.
     given: list[tuple[int, Kinds]] = []
@@ -63,6 +66,8 @@ def operations(plan: str, schema_of: Callable[[str], StructType | None]) -> set[
             kinds |= given.pop()[1]
         if scan := re.match(r"TableScan: (\S+)", step):
             kinds = {field.name: _name_of(field.dataType) for field in schema_of(scan[1]) or ()}
+            if "_execution_id" in kinds and not list(kinds)[-1].startswith("_"):
+                found.add("reordered")
         else:
             kinds = _columns_after(step, kinds, found)
         given.append((depth, kinds))
