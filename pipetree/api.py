@@ -24,6 +24,7 @@ from pipetree.executor.starting import NewRun, Resumption, Starter, check_init_i
 from pipetree.graph.project import PathLike, Project, load_project
 from pipetree.graph.selection import Selection, select_tables, tags_in
 from pipetree.idle.adapter import IdleAdapter, may_be_idle
+from pipetree.idle.foresight import spared_tables
 from pipetree.idle.warehouse import NeedsEngine
 from pipetree.platforms import Platform, detect
 
@@ -162,7 +163,10 @@ def run_tables(
             )
     runtime = runtime or ThreadRuntime()
     with ExitStack() as held, signals.caught(runtime):
-        adapter = default_adapter() if adapter is None else adapter
+        if adapter is None:
+            adapter = own = default_adapter()
+            if isinstance(request, NewRun):
+                own.spared = partial(spared_tables, project, request.tables, request.flags, request.init)
         # Again, since pyspark takes SIGINT for itself when it starts.
         with opened(adapter, project, platform), signals.caught(runtime):
             ledger = Ledger(adapter.store) if offers(adapter, optional.KeepsRecords) else None

@@ -1,6 +1,7 @@
 """Chooses the session, and where its tables live."""
 
 import logging
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 
 import pyspark
@@ -21,8 +22,13 @@ from pipetree.platforms import Platform, on_platform
 
 log = logging.getLogger(__name__)
 
+Spared = Callable[[], Mapping[str, float]]
+"""Asked only if a JVM is started, whose settings follow the size of the work."""
 
-def connect(pipeline: Pipeline, given: SparkSession | None, platform: Platform) -> Engine:
+
+def connect(
+    pipeline: Pipeline, given: SparkSession | None, platform: Platform, spared: Spared = dict
+) -> Engine:
     declared = [*pipeline.tables, *pipeline.quarantines(), RUN_LOG]
     session = given or SparkSession.getActiveSession()
     if is_managed := on_platform():
@@ -42,7 +48,7 @@ def connect(pipeline: Pipeline, given: SparkSession | None, platform: Platform) 
             check_session(session.version)
             unless_it_serves.pop_all()
         return ConnectEngine(session, _warehouse_of(session, pipeline), declared, stop)
-    return _started(pipeline, platform, declared)
+    return _started(pipeline, platform, declared, spared)
 
 
 def _handed_in(session: SparkSession, pipeline: Pipeline, declared: list[str], is_managed: bool) -> Engine:
@@ -59,14 +65,14 @@ def _handed_in(session: SparkSession, pipeline: Pipeline, declared: list[str], i
     return ClassicEngine(session, warehouse, declared)
 
 
-def _started(pipeline: Pipeline, platform: Platform, declared: list[str]) -> Engine:
+def _started(pipeline: Pipeline, platform: Platform, declared: list[str], spared: Spared) -> Engine:
     if not hasattr(pyspark, "SparkContext"):
         remedy = "Set `engine.remote`, use --engine sail, or replace it: pip install 'pipetree[spark]'"
         raise PipetreeError(Code.ENGINE_NOT_INSTALLED, f"pyspark-client cannot start Spark. {remedy}")
     # Only now, since pyspark-client lacks what it imports.
     from pipetree.engines.jvm.launch import launch
 
-    session, stop = launch(pipeline, platform)
+    session, stop = launch(pipeline, platform, spared())
     started = ClassicEngine(session, pipeline.warehouse if _forgets_tables(session) else None, declared, stop)
     started.is_cold = True
     return started

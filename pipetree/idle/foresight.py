@@ -1,7 +1,8 @@
 """Plays a table's load with the production code, up to where it would need an engine. It stores nothing."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, NamedTuple, NoReturn
@@ -158,6 +159,26 @@ def forecasts(project: Project, tables: Iterable[str], flags: Flags, init: bool)
             is_partial = table.incremental or table.window or pipeline.is_incremental(table)
             found[fqn] = Forecast("incremental" if is_partial else "full", f"if {some_of(busy, 3)} changes")
     return found
+
+
+def spared_tables(project: Project, tables: Collection[str], flags: Flags, init: bool) -> Mapping[str, float]:
+    """Those of which a run is expected to read and write little, each with the time of its last commit."""
+    pipeline = project.pipeline
+    if not is_local(pipeline):
+        return {}
+    found = forecasts(project, [fqn for fqn in project.tree.order if fqn in tables], flags, init)
+    spared = {fqn for fqn, each in found.items() if each.work in ("incremental", "unchanged")}
+    for fqn, each in found.items():
+        table = pipeline.tables[fqn]
+        if each.work != "unchanged":
+            # A merge passes over its table, and a watermark over its source.
+            is_partial = table.incremental or pipeline.is_stream(table) or pipeline.takes_new_rows(table)
+            spared -= set() if is_partial and not table.is_scd else {fqn}
+            spared -= set() if is_partial and each.work == "incremental" else {*project.tree.parents[fqn]}
+    house = LocalWarehouse(pipeline)
+    with suppress(NeedsEngine, OSError, ValueError):
+        return {fqn: head.mark / 1000 for fqn in spared if (head := house.log(fqn).head()) and head.mark}
+    return {}
 
 
 def _by_settings(pipeline: Pipeline, table: Table) -> Forecast:

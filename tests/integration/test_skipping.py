@@ -5,6 +5,8 @@ import os
 
 import pytest
 
+from pipetree.config.incremental import Flags
+from pipetree.idle import foresight
 from tests.helpers import process
 from tests.integration.comparing import read
 
@@ -98,7 +100,7 @@ def test_a_watermark_and_another_tools_table_are_skipped_by_their_versions(lake)
     assert (len(lake.rows("id", "t.marked")), len(lake.rows("id", "t.copy"))) == (2, 3)
 
 
-def test_an_idle_night_starts_no_engine_and_is_still_logged(lake):
+def test_an_idle_night_starts_no_engine_and_is_still_logged(lake, monkeypatch):
     lake.write("in/1.csv", "day,v\n2026-01-01,1\n")
     lake.write("items.csv", "id\n1\n")
     tables = {
@@ -139,5 +141,9 @@ def test_an_idle_night_starts_no_engine_and_is_still_logged(lake):
     }
     assert planned["t.feed"] == ("incremental", "only what is new")
     assert (planned["t.days"], planned["t.items"][0]) == (("incremental", "if t.feed changes"), "unchanged")
+    # As if this process had no session.
+    monkeypatch.setattr(foresight, "is_local", lambda pipeline: True)
+    for flags, spared in ((Flags(), set(tables)), (Flags(force=True), {"t.new"})):
+        assert foresight.spared_tables(lake.load(), tables, flags, False).keys() == spared
     assert json.loads(without_engines("run").stdout)["error"]["code"] == "PT4001"
     assert work(lake.run(logged=True)) == dict.fromkeys(("feed", "days", "new"), "incremental")

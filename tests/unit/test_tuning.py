@@ -56,3 +56,12 @@ def test_bytecode_is_verified_unless_the_run_is_small_and_every_jar_is_ours(fold
     assert (
         "-BytecodeVerification" not in chosen(folder, size, **engine)["spark.driver.extraJavaOptions"]
     ) == verifies
+
+
+@pytest.mark.parametrize(("last_commit", "optimises"), [(0, True), (2**40, False)])
+def test_what_a_run_leaves_alone_does_not_count(folder, last_commit, optimises):
+    chosen(folder, 10**9)
+    os.truncate(folder.write("spark-warehouse/t.db/a/rows.parquet", ""), 10**9)
+    given = settings(folder.load().pipeline, LocalPlatform(), {"t.a": last_commit})
+    assert ("TieredStopAtLevel" not in given["spark.driver.extraJavaOptions"]) == optimises
+    assert "spark.sql.codegen.wholeStage" not in given

@@ -13,7 +13,7 @@ from pipetree.adapters.spark.records import open_records
 from pipetree.adapters.spark.run_log import RunLog
 from pipetree.adapters.spark.schemas import schema_problems
 from pipetree.engines.base import Engine
-from pipetree.engines.choosing import connect
+from pipetree.engines.choosing import Spared, connect
 from pipetree.errors import refuse_if_any
 from pipetree.executor.results import Digest
 from pipetree.executor.run import Run
@@ -35,6 +35,7 @@ class SparkAdapter:
         self._session = spark
         self._platform: Platform = LocalPlatform()
         self._opened = ExitStack()
+        self.spared: Spared = dict
 
     def use_platform(self, platform: Platform) -> None:
         self._platform = platform
@@ -98,4 +99,4 @@ class SparkAdapter:
         return differences_from_rebuild(self.house, table)
 
     def _connect(self, project: Project) -> Engine:
-        return connect(project.pipeline, self._session, self._platform)
+        return connect(project.pipeline, self._session, self._platform, self.spared)

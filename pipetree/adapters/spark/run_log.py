@@ -38,12 +38,17 @@ class RunLog:
         self._reader: threading.Thread | None = None
 
     def look_ahead(self, run: Run) -> None:
-        """The run ends with this read anyway. Done now, on a core that idles, it warms Delta for the tables."""
+        """The run ends with this read anyway. Done now, on a core that idles, it warms Delta for the tables.
+
+        Sliced tables follow, since their logs take longer to read than a night's rows.
+        """
+        tables = (run.project.pipeline.tables[fqn] for fqn in run.project.tree.order if fqn in run.tables)
 
         def read() -> None:
-            # If something is wrong with the log, writing it says so.
-            with suppress(Exception), self._house.target(TABLE) as target:
-                target.holds_run(run.execution_id)
+            for table in [TABLE, *(each for each in tables if each.sliced_by)]:
+                # If something is wrong with one, writing it says so.
+                with suppress(Exception), self._house.target(table) as target:
+                    target.holds_run(run.execution_id)
 
         if self._house.engine.is_cold:
             self._reader = threading.Thread(target=read, daemon=True)

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import IO, Any
@@ -37,7 +37,9 @@ _GET_JAVA = (
 )
 
 
-def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkSession, Callable[[], None]]:
+def launch(
+    pipeline: Pipeline, platform: Platform | None = None, spared: Mapping[str, float] = {}
+) -> tuple[SparkSession, Callable[[], None]]:
     """The session, and a function that stops it. The JVM's output shows only at log level DEBUG."""
     platform = platform or LocalPlatform()
     if os.path.isfile(pipeline.warehouse):
@@ -47,7 +49,7 @@ def launch(pipeline: Pipeline, platform: Platform | None = None) -> tuple[SparkS
     if "PYSPARK_GATEWAY_PORT" in os.environ:
         return _submitted(pipeline, platform)
     _check_java()
-    chosen = settings(pipeline, platform)
+    chosen = settings(pipeline, platform, spared)
     # A JVM that outlived its user's own session is reused, since pyspark allows only one.
     own_jvm = SparkContext._gateway is None
     packages = chosen["spark.jars.packages"]

@@ -4,14 +4,14 @@ import math
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from importlib import metadata
 from itertools import accumulate
 from pathlib import Path
 
 import pyspark
 
-from pipetree.config.pipeline import Pipeline, is_url
+from pipetree.config.pipeline import Pipeline, folder_of, is_url
 from pipetree.config.secrets import reveal_all
 from pipetree.config.systems import FileSystem, StreamSystem
 from pipetree.engines.drivers import driver_packages
@@ -69,7 +69,8 @@ _MAY_BE_LARGE = re.compile(
 )
 
 
-def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
+def settings(pipeline: Pipeline, platform: Platform, spared: Mapping[str, float] = {}) -> dict[str, str]:
+    """`spared` has the tables that the run will mostly leave alone, each with the time of its last commit."""
     engine = pipeline.engine
     own: dict[str, str] = reveal_all(engine.conf, platform)
     master = own.get("spark.master") or engine.master or "local[*]"
@@ -93,7 +94,7 @@ def settings(pipeline: Pipeline, platform: Platform) -> dict[str, str]:
         ours["spark.sql.ansi.enabled"] = "true"
     ours |= _LOCAL if is_local(master) else {}
     if is_tuned(pipeline, master):
-        ours |= _tuning(pipeline, own)
+        ours |= _tuning(pipeline, own, spared)
     joined = {
         key: mark.join([ours[key], own[key]])
         for key, mark in _LISTS.items()
@@ -117,9 +118,12 @@ def spark_jars() -> list[Path]:
     return sorted(Path(_find_spark_home(), "jars").glob("*.jar"))
 
 
-def _tuning(pipeline: Pipeline, own: dict[str, str]) -> dict[str, str]:
+def _tuning(pipeline: Pipeline, own: dict[str, str], spared: Mapping[str, float]) -> dict[str, str]:
     engine = pipeline.engine
     size = _size(pipeline) if engine.tuning == "auto" else 0 if engine.tuning == "small" else math.inf
+    if spared and engine.tuning == "auto" and size >= MEDIUM_BYTES:
+        # Never as small, since a table may turn out to need a rebuild.
+        size = max(SMALL_BYTES, _size(pipeline, spared))
     # A JVM refuses two collectors.
     has_collector = "GC" in own.get("spark.driver.extraJavaOptions", "") + os.environ.get(
         "JAVA_TOOL_OPTIONS", ""
@@ -137,21 +141,23 @@ def _tuning(pipeline: Pipeline, own: dict[str, str]) -> dict[str, str]:
     )
 
 
-def _size(pipeline: Pipeline) -> float:
+def _size(pipeline: Pipeline, spared: Mapping[str, float] = {}) -> float:
     """The bytes that are read or stored; infinite unless all are local files, and under MEDIUM_BYTES."""
-    paths = [pipeline.warehouse]
-    for source in filter(None, (table.source for table in pipeline.tables.values())):
+    paths = [(pipeline.warehouse, 0.0)]
+    left_out = {os.path.join(pipeline.warehouse, folder_of(fqn)) for fqn in spared}
+    for fqn, source in ((fqn, table.source) for fqn, table in pipeline.tables.items() if table.source):
         system = pipeline.systems[source.system]
         if not isinstance(system, FileSystem | StreamSystem) or not isinstance(system.path, str):
             return math.inf
-        paths.append(
-            pipeline.locate(re.split(r"[^/]*[*?\[{]", system.path.replace("{object}", source.object))[0])
-        )
-    if any(map(is_url, paths)) or any(_MAY_BE_LARGE.search(logic.text) for logic in pipeline.logic.values()):
+        root = re.split(r"[^/]*[*?\[{]", system.path.replace("{object}", source.object))[0]
+        paths.append((pipeline.locate(root), spared.get(fqn, 0.0)))
+    if any(is_url(path) for path, _ in paths) or any(
+        _MAY_BE_LARGE.search(logic.text) for logic in pipeline.logic.values()
+    ):
         return math.inf
     total = 0
     try:
-        for total in accumulate(size for path in set(paths) for size in _sizes(path)):
+        for total in accumulate(size for path, since in set(paths) for size in _sizes(path, since, left_out)):
             if total >= MEDIUM_BYTES:
                 return math.inf
     except OSError:
@@ -159,12 +165,13 @@ def _size(pipeline: Pipeline) -> float:
     return total
 
 
-def _sizes(path: str) -> Iterator[int]:
+def _sizes(path: str, since: float, left_out: Collection[str]) -> Iterator[int]:
+    """Of the files that came or changed since then."""
     if os.path.isdir(path):
-        for name in os.listdir(path):
+        for name in () if path in left_out else os.listdir(path):
             if not name.startswith((".", "_")):
-                yield from _sizes(os.path.join(path, name))
-    elif os.path.exists(path):
+                yield from _sizes(os.path.join(path, name), since, left_out)
+    elif os.path.exists(path) and os.path.getctime(path) >= since:
         yield os.path.getsize(path)
 
 
