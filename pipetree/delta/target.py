@@ -1,9 +1,7 @@
 """One Delta table, and every way in which pipetree reads or changes it."""
 
 import json
-import uuid
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
 
 from pyspark.sql import Column, DataFrame, Row, functions
@@ -186,22 +184,6 @@ def _nullable(kind: DataType) -> DataType:
 def _spelled(names: Sequence[str], columns: StructType) -> list[str]:
     spellings = {name.lower(): name for name in columns.names}
     return [spellings[folded(name)] for name in names]
-
-
-@contextmanager
-def temporary_view(engine: Engine, frame: DataFrame) -> Iterator[str]:
-    name = f"pipetree_{uuid.uuid4().hex}"
-    frame.createOrReplaceTempView(name)
-    try:
-        yield name
-    finally:
-        drop_view(engine, name)
-
-
-def drop_view(engine: Engine, name: str) -> None:
-    # If the engine is gone, the error that says so must not be replaced by this one.
-    with suppress(Exception):
-        engine.spark.catalog.dropTempView(name)
 
 
 def of_run(execution_id: int) -> str:

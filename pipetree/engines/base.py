@@ -106,6 +106,9 @@ class Tables(Protocol):
     def execute(self, fqn: str, statement: str) -> None:
         """One Delta commit by a statement that returns nothing of use."""
 
+    def merge_source(self, fqn: str, query: str, width: int) -> AbstractContextManager[str]:
+        """The query, or its rows in a form that is quicker to plan, which `merge` refuses once they are stale."""
+
     def merge(self, fqn: str, statement: str) -> int:
         """Runs a MERGE, and gives the rows inserted, updated or deleted."""
 
@@ -120,7 +123,7 @@ class Engine(Reader, Tables, Protocol):
 
     @property
     def is_cold(self) -> bool:
-        """Whether its JVM has only just started, so that the first use of anything is slow."""
+        """Whether it has only just started, so that the first use of anything is slow."""
 
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         """With a schema that says what is computed."""

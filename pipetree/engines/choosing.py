@@ -39,7 +39,9 @@ def connect(
     if pipeline.engine.type == "sail":
         own = zone_from_environment() | own | reveal_all(pipeline.engine.conf, platform)
         session, stop = launch_sail(own, pipeline.import_folders)
-        return SailEngine(session, pipeline.warehouse, declared, stop)
+        sail = SailEngine(session, pipeline.warehouse, declared, stop)
+        sail.is_cold = True
+        return sail
     if pipeline.engine.remote:
         url = reveal(pipeline.engine.remote, platform)
         session, stop = open_session(url, own | reveal_all(pipeline.engine.conf, platform))

@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from typing import IO
 
 from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
@@ -182,6 +182,9 @@ class CommonEngine:
             row.location,
             cluster_by,
         )
+
+    def merge_source(self, fqn: str, query: str, width: int) -> AbstractContextManager[str]:
+        return nullcontext(query)
 
     def merge(self, fqn: str, statement: str) -> int:
         return int(self._run(statement)[0]["num_affected_rows"])

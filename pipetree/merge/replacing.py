@@ -8,8 +8,9 @@ from pyspark.sql.types import StructType
 
 from pipetree.delta.differences import differing
 from pipetree.delta.names import folded
-from pipetree.delta.target import Target, temporary_view
+from pipetree.delta.target import Target
 from pipetree.engines.sql import any_of, ddl, labelled, quote, same
+from pipetree.engines.views import temporary_view
 from pipetree.merge import audit
 from pipetree.merge.checks.marks import Reader
 from pipetree.merge.member import is_stored_member
@@ -125,7 +126,7 @@ class Replacement:
         inserts = self.rows.selectExpr(
             *(f"CAST({each.ref} AS {ddl(each.kind)})" for each in shape.columns), "false"
         )
-        with temporary_view(engine, inserts.union(deletes).toDF(*own, "_pipetree_deletes")) as source:
+        with temporary_view(engine.spark, inserts.union(deletes).toDF(*own, "_pipetree_deletes")) as source:
             matches = same([f"t.{quote(each.name)}" for each in shape.key], refs("s._pipetree_", shape.key))
             names, values = (
                 ", ".join(quote(each.name) for each in shape.columns),

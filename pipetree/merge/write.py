@@ -7,8 +7,9 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import LongType, StructField, StructType
 
 from pipetree.delta.commits import NEXT_KEY
-from pipetree.delta.target import Target, temporary_view
+from pipetree.delta.target import Target
 from pipetree.engines.sql import ddl, rebuilt
+from pipetree.engines.views import temporary_view
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.ports import Report
 from pipetree.merge import surrogate
@@ -38,7 +39,10 @@ class Staged:
         )
         others = target.stored().where(f"NOT {part}") if part and target.table.checks else None
         self.batch = prepare(target.engine, outline.rows, outline.shape, resources, others)
-        view, shape = resources.enter_context(temporary_view(target.engine, self.batch.rows)), outline.shape
+        view, shape = (
+            resources.enter_context(temporary_view(target.engine.spark, self.batch.rows)),
+            outline.shape,
+        )
         self.staging = Staging(
             shape, stamp, view, None if outline.afresh else target.relation, self.strategy.locator(shape)
         )
@@ -112,7 +116,8 @@ class BatchWrite:
         if self._unenforced:
             self._check_constraints(sql)
         if strategy.merges and outline.keeps_schema:
-            merged = target.merge(merge_clauses(outline, self._staging, sql, label))
+            with target.engine.merge_source(target.table.fqn, sql, len(self._shape.business)) as source:
+                merged = target.merge(merge_clauses(outline, self._staging, source, label))
             count = count if outline.afresh else merged
         elif strategy.starts_afresh:
             if not self._replacement(sql).store(

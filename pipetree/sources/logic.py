@@ -9,8 +9,8 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from pipetree.config.pipeline import Pipeline
-from pipetree.delta.target import drop_view
 from pipetree.engines.sail.doubts import doubts_of_text
+from pipetree.engines.views import drop_view
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.graph.scripts import script_of
 from pipetree.sources.logic_session import session_for_logic
@@ -40,7 +40,7 @@ def run_logic(reading: Reading, session: Redirecting | None = None) -> DataFrame
         script = script_of(text)
         for view, statement in script.file_views.items():
             spark.sql(statement).collect()
-            reading.resources.callback(drop_view, reading.engine, view)
+            reading.resources.callback(drop_view, reading.engine.spark, view)
         result = spark.sql(script.query)
     else:
         scope: dict[str, Any] = {

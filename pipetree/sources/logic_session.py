@@ -5,8 +5,8 @@ from typing import Any
 
 from pyspark.errors import PySparkException
 
-from pipetree.delta.target import temporary_view
 from pipetree.engines.sql import table_name
+from pipetree.engines.views import temporary_view
 from pipetree.graph.redirect import redirected
 from pipetree.graph.scripts import is_query
 from pipetree.graph.sql_reads import sql_reads
@@ -66,4 +66,4 @@ class _Session(_StandIn):
             return None
         if zoned is rows and engine.name_of(fqn) == table_name(fqn):
             return None
-        return self._reading.resources.enter_context(temporary_view(engine, zoned))
+        return self._reading.resources.enter_context(temporary_view(engine.spark, zoned))

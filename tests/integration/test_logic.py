@@ -184,3 +184,17 @@ def test_nor_is_one_in_a_row_that_is_closed_or_only_copied(lake):
     with opened(SparkAdapter(lake.spark), load_project(lake.config, warehouse=lake.warehouse)) as adapter:
         Target(adapter.house.engine, lake.load().pipeline.tables["t.a"]).delete_runs([2])
     assert values() == [Decimal("1234567890123456.17")] * 2
+
+
+@pytest.mark.engines("sail")
+def test_the_changes_to_a_wide_table_are_worked_out_again_if_it_moves_on(lake):
+    def wide(value):
+        return f"SELECT 1 AS id, '{value}' AS v, {', '.join(f'0 AS c{n}' for n in range(101))}"
+
+    def a_rival_comes_first(name, call, *arguments):
+        if name == "merge" and lake.rows("id"):
+            lake.spark.sql("DELETE FROM t.a WHERE id = 1").collect()
+        return call(*arguments)
+
+    lake.table("scd1").put(wide("old"))
+    assert (lake.put(wide("new"), around=a_rival_comes_first).attempts, lake.rows()) == (2, [(1, "new")])

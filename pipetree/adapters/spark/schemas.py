@@ -12,9 +12,10 @@ from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from pipetree.adapters.messages import error_message
-from pipetree.delta.target import Target, temporary_view
+from pipetree.delta.target import Target
 from pipetree.engines.base import Engine
 from pipetree.engines.sql import ddl, null, quote
+from pipetree.engines.views import temporary_view
 from pipetree.errors import Code, PipetreeError, Problem
 from pipetree.graph.project import Project
 from pipetree.merge.outline import outline_write
@@ -46,7 +47,7 @@ def schema_problems(
                 with engine.working_on(fqn), read(target, session, init) as reading:
                     batch = read_columns(reading)
                     if batch is not None and (stand_in := _stand_in(target, batch, views, init)):
-                        views[fqn.lower()] = stand_ins.enter_context(temporary_view(engine, stand_in))
+                        views[fqn.lower()] = stand_ins.enter_context(temporary_view(engine.spark, stand_in))
             except (Exception, SystemExit) as error:
                 unresolved.add(fqn)
                 message = (

@@ -1,42 +1,32 @@
 """The engine for Sail. What it lacks is done through delta-rs; what it would get wrong is avoided or refused."""
 
 import json
-import os
 import re
-import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache, cached_property
+from functools import cached_property
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 from pyspark.errors import PySparkException
-from pyspark.sql import DataFrame, DataFrameReader, functions
+from pyspark.sql import DataFrame, functions
 from pyspark.sql.types import StructType
 
-from pipetree.config.pipeline import is_url
 from pipetree.config.zones import is_same_zone
-from pipetree.engines.base import Detail, NewColumn
-from pipetree.engines.names import SailNames
+from pipetree.engines.base import NewColumn
 from pipetree.engines.parking import parked_in_a_folder
 from pipetree.engines.sail.constraints import beyond_sail, conditions
 from pipetree.engines.sail.delta_rs import detail_of, overwrite_from_files
 from pipetree.engines.sail.doubts import doubts
-from pipetree.engines.sail.reading import USE_SPARK, SailReader
+from pipetree.engines.sail.reading import USE_SPARK
 from pipetree.engines.sail.statistics import (
-    READ_EXACTLY,
-    could_mislead,
-    misleads,
     unfiltered,
-    unfiltered_in_sql,
 )
+from pipetree.engines.sail.tables import SailTables
 from pipetree.engines.sail.types import in_session_zone, truly_typed
 from pipetree.engines.sql import fields_in, labelled, literal, null, quote, same, table_name
+from pipetree.engines.views import temporary_view
 from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
-
-if TYPE_CHECKING:
-    from deltalake import DeltaTable
 
 _WIDE = 100
 _MOST_OPEN_FILES = 512
@@ -44,9 +34,8 @@ _MOST_NOT_NULL = 12
 _NEEDS_ESCAPING = "[^A-Za-z0-9_.-]"
 
 
-class SailEngine(SailReader):
+class SailEngine(SailTables):
     has_doubts = True
-    _names: SailNames
 
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         return truly_typed(frame)
@@ -64,29 +53,6 @@ class SailEngine(SailReader):
             return super().pin(frame, fqn, width, resources)
         folder = self.readable(resources.enter_context(TemporaryDirectory(prefix="pipetree")))
         return unfiltered(parked_in_a_folder(frame, folder))
-
-    def name_of(self, fqn: str) -> str:
-        """A table whose statistics would mislead Sail gets a second name, under which they are not used."""
-        if not (self.catalog.find(fqn).is_stored and could_mislead(self.spark.table(table_name(fqn)).schema)):
-            return table_name(fqn)
-        version = self._version(fqn)
-        if version is None or not self._misleads(path := self._path(fqn), version):
-            return table_name(fqn)
-        return self._names.second_name(fqn, path, READ_EXACTLY)
-
-    def relation(self, fqn: str) -> str:
-        return name if (name := self.name_of(fqn)) == table_name(fqn) else unfiltered_in_sql(name)
-
-    def deletion(self, fqn: str, condition: str) -> str:
-        """A DELETE copies a file's other rows by its statistics, under either name."""
-        if (name := self.name_of(fqn)) == table_name(fqn):
-            return super().deletion(fqn, condition)
-        source = "(SELECT 1 AS _pipetree) s ON false"
-        return f"MERGE INTO {name} t USING {source} WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
-
-    def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
-        rows = (reader or self.spark).table(name := self.name_of(fqn))
-        return rows if name == table_name(fqn) else unfiltered(rows)
 
     def laid_out(self, frame: DataFrame, columns: Sequence[str], files: int) -> DataFrame:
         """Sail drops a sort before a write, and only hashes. So each range gets a key that hashes to its own file."""
@@ -174,29 +140,27 @@ class SailEngine(SailReader):
             frame.toDF(*columns.names).write.parquet(f"{self.readable(folder)}/rows")
             overwrite_from_files(self._delta(fqn), f"{folder}/rows", columns, partition_by, label)
 
-    def register_for(self, text: str, *, any_table: bool = False) -> None:
-        """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
-        stored = {place.fqn: place.folder for place in self.catalog.find_named_in(text, any_table=any_table)}
-        for schema, name in set(re.findall(r"(?=\b(\w+)`?\.`?(\w+))", text, re.ASCII)):
-            if not (fqn := f"{schema}.{name}").islower() and (folder := stored.get(fqn.lower())):
-                self._names.register(fqn, folder)
-
-    def folder(self, fqn: str) -> str:
-        """Sail has no DESCRIBE HISTORY, so the files of a table that the session's user registered are read too."""
-        if folder := super().folder(fqn):
-            return folder
-        registration = self._names.registration(fqn.lower())
-        assert registration
-        return registration.folder
-
     def execute(self, fqn: str, statement: str) -> None:
         with _conflicts():
             super().execute(fqn, statement)
 
+    @contextmanager
+    def merge_source(self, fqn: str, query: str, width: int) -> Iterator[str]:
+        """Sail plans a MERGE's source four times over, which on a wide table takes longer than all else."""
+        if width <= _WIDE:
+            yield query
+            return
+        with ExitStack() as resources:
+            self._source_read_at[fqn] = self._version(fqn)
+            resources.callback(self._source_read_at.pop, fqn)
+            rows = self.pin(self.spark.sql(query), fqn, width, resources)
+            yield f"SELECT * FROM {resources.enter_context(temporary_view(self.spark, rows))}"
+
     def merge(self, fqn: str, statement: str) -> int:
         """Sail's own count includes the rows that it only copied."""
         self._check_merge(fqn)
-        before = self._version(fqn)
+        if (before := self._version(fqn)) != self._source_read_at.get(fqn, before):
+            raise Throttled("another commit reached the table first")
         with _conflicts():
             self._run(statement)
         if (version := self._version(fqn)) == before:
@@ -223,12 +187,9 @@ class SailEngine(SailReader):
     def set_description(self, fqn: str, text: str) -> None:
         self._delta(fqn).alter.set_table_description(text)
 
-    def detail(self, fqn: str) -> Detail:
-        return detail_of(self._delta(fqn))
-
     @cached_property
-    def _misleads(self) -> Callable[[str, int], bool]:
-        return cache(misleads)
+    def _source_read_at(self) -> dict[str, int | None]:
+        return {}
 
     @cached_property
     def _zone(self) -> str:
@@ -240,46 +201,15 @@ class SailEngine(SailReader):
             message = f"Sail cannot merge into a table with more than {_MOST_NOT_NULL} NOT NULL columns"
             raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
 
-    def _version(self, fqn: str) -> int | None:
-        """None for a table of the session's that is no Delta table."""
-        if not (path := self._path(fqn)):
-            return None
-        names = self.files(path).children(f"{path}/_delta_log")
-        return max((int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name)), default=None)
-
-    def _delta(self, fqn: str) -> "DeltaTable":
-        from deltalake import DeltaTable
-
-        return DeltaTable(self._path(fqn))
-
     def _replace_by_merge(self, frame: DataFrame, fqn: str, condition: str, label: str | None) -> None:
         self._check_merge(fqn)
         # So that each name in the condition is the table's.
         refs = [f"_pipetree_{index}" for index in range(len(frame.columns))]
-        frame.toDF(*refs).createOrReplaceTempView(view := f"pipetree_{uuid.uuid4().hex}")
         insert = f"INSERT ({', '.join(map(quote, frame.columns))}) VALUES ({', '.join(f's.{ref}' for ref in refs)})"
         clauses = f"WHEN NOT MATCHED AND {labelled(label, literal(None))} THEN {insert}"
         clauses += f" WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
-        self.execute(fqn, f"MERGE INTO {self.name_of(fqn)} t USING {view} s ON false {clauses}")
-        self.spark.catalog.dropTempView(view)
-
-    def _session_names(self) -> SailNames:
-        return SailNames(self.spark, self.files, self._plain)
-
-    def _path(self, fqn: str) -> str:
-        return self._plain(self.folder(fqn))
-
-    def _plain(self, folder: str) -> str:
-        below = folder.removeprefix(f"{self.catalog.warehouse}/")
-        return folder if below == folder else f"{self._plain_warehouse}/{below}"
-
-    @cached_property
-    def _plain_warehouse(self) -> str:
-        warehouse = self.catalog.warehouse
-        assert warehouse
-        if not is_url(warehouse):
-            os.makedirs(warehouse, exist_ok=True)
-        return self.readable(warehouse)
+        with temporary_view(self.spark, frame.toDF(*refs)) as view:
+            self.execute(fqn, f"MERGE INTO {self.name_of(fqn)} t USING {view} s ON false {clauses}")
 
 
 def _nullable(frame: DataFrame) -> DataFrame:

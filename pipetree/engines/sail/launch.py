@@ -35,6 +35,9 @@ def launch_sail(
         session, stop = open_session(started.enter_context(sail_server(import_folders)), {})
         # The server hangs if it is stopped before its session.
         started.callback(stop)
+        # Each costs about a millisecond a call. No connection to loopback breaks, and Sail shows no call site.
+        session.client.disable_reattachable_execute()
+        session.conf.set("spark.python.sql.dataFrameDebugging.enabled", "false")
         for key, value in settings.items():
             if key.startswith("spark.sql."):
                 session.conf.set(key, value)

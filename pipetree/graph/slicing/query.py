@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlglot import TokenType, exp
@@ -102,6 +103,10 @@ class SlicedQuery:
 
     def names(self, column: str) -> bool:
         """Whether the query could read this column other than by handing it on in a `*`."""
+        return column.lower() in self._named or self._may_read_any
+
+    @cached_property
+    def _may_read_any(self) -> bool:
         stars = list(self._stars())
         is_by_position = self._statement.find(exp.Distinct, exp.SetOperation, exp.Pivot) or any(
             each.columns for each in self._statement.find_all(exp.TableAlias)
@@ -110,14 +115,9 @@ class SlicedQuery:
             not isinstance(star.parent, exp.Select) or star.parent.args.get("group") for star in stars
         )
         is_joined_by_name = any(each.method for each in self._statement.find_all(exp.Join))
-        return (
-            column.lower() in self._named
-            or is_computed_on
-            or is_joined_by_name
-            or bool(stars and is_by_position)
-        )
+        return is_computed_on or is_joined_by_name or bool(stars and is_by_position)
 
-    @property
+    @cached_property
     def has_star(self) -> bool:
         return any(self._stars())
 

@@ -9,8 +9,8 @@ from pyspark.sql.types import StructType
 
 from pipetree.adapters.messages import error_message
 from pipetree.delta.names import folded
-from pipetree.delta.target import temporary_view
 from pipetree.engines.sql import distinguished, packed, rank
+from pipetree.engines.views import temporary_view
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.log import Version
 from pipetree.load.new_rows import Arrivals
@@ -100,7 +100,7 @@ class ArrivalsOf:
         reading = self.reading
         if reading.table.source:
             return rows
-        view = reading.resources.enter_context(temporary_view(reading.engine, rows))
+        view = reading.resources.enter_context(temporary_view(reading.engine.spark, rows))
         session = Redirecting(session_for_logic(reading), {short_name(self.parent.name): view})
         result = run_logic(replace(reading, init=init), session)
         if not session.used:

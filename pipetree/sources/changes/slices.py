@@ -11,8 +11,9 @@ from pipetree.adapters.java_errors import translate
 from pipetree.adapters.messages import error_message
 from pipetree.delta.differences import differing
 from pipetree.delta.names import folded
-from pipetree.delta.target import Target, temporary_view
+from pipetree.delta.target import Target
 from pipetree.engines.sql import ddl, quote
+from pipetree.engines.views import temporary_view
 from pipetree.engines.zones import zone_of
 from pipetree.errors import some_of
 from pipetree.executor.retry import TRANSIENT
@@ -89,7 +90,9 @@ class Slicer:
 
     def _view(self, rows: DataFrame) -> str:
         engine = self.reading.engine
-        return self.reading.resources.enter_context(temporary_view(engine, engine.in_session_zone(rows)))
+        return self.reading.resources.enter_context(
+            temporary_view(engine.spark, engine.in_session_zone(rows))
+        )
 
     def _referred(self, fqn: str) -> DataFrame | None:
         return self._frames[fqn.lower()] if fqn.lower() in self.parents else self.target.other(fqn)

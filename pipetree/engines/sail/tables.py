@@ -1,0 +1,105 @@
+"""How Sail finds and reads stored tables."""
+
+import os
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from pyspark.sql import DataFrame, DataFrameReader
+
+from pipetree.config.pipeline import is_url
+from pipetree.engines.base import Detail
+from pipetree.engines.names import SailNames
+from pipetree.engines.sail.delta_rs import detail_of
+from pipetree.engines.sail.reading import SailReader
+from pipetree.engines.sail.statistics import (
+    READ_EXACTLY,
+    could_mislead,
+    misleads,
+    unfiltered,
+    unfiltered_in_sql,
+)
+from pipetree.engines.sql import table_name
+
+if TYPE_CHECKING:
+    from deltalake import DeltaTable
+
+
+class SailTables(SailReader):
+    _names: SailNames
+
+    def name_of(self, fqn: str) -> str:
+        """A table whose statistics would mislead Sail gets a second name, under which they are not used."""
+        if not (self.catalog.find(fqn).is_stored and could_mislead(self.spark.table(table_name(fqn)).schema)):
+            return table_name(fqn)
+        version = self._version(fqn)
+        if version is None or not self._misleads(path := self._path(fqn), version):
+            return table_name(fqn)
+        return self._names.second_name(fqn, path, READ_EXACTLY)
+
+    def relation(self, fqn: str) -> str:
+        return name if (name := self.name_of(fqn)) == table_name(fqn) else unfiltered_in_sql(name)
+
+    def deletion(self, fqn: str, condition: str) -> str:
+        """A DELETE copies a file's other rows by its statistics, under either name."""
+        if (name := self.name_of(fqn)) == table_name(fqn):
+            return super().deletion(fqn, condition)
+        source = "(SELECT 1 AS _pipetree) s ON false"
+        return f"MERGE INTO {name} t USING {source} WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
+
+    def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
+        rows = (reader or self.spark).table(name := self.name_of(fqn))
+        return rows if name == table_name(fqn) else unfiltered(rows)
+
+    def register_for(self, text: str, *, any_table: bool = False) -> None:
+        """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
+        stored = {place.fqn: place.folder for place in self.catalog.find_named_in(text, any_table=any_table)}
+        for schema, name in set(re.findall(r"(?=\b(\w+)`?\.`?(\w+))", text, re.ASCII)):
+            if not (fqn := f"{schema}.{name}").islower() and (folder := stored.get(fqn.lower())):
+                self._names.register(fqn, folder)
+
+    def folder(self, fqn: str) -> str:
+        """Sail has no DESCRIBE HISTORY, so the files of a table that the session's user registered are read too."""
+        if folder := super().folder(fqn):
+            return folder
+        registration = self._names.registration(fqn.lower())
+        assert registration
+        return registration.folder
+
+    def detail(self, fqn: str) -> Detail:
+        return detail_of(self._delta(fqn))
+
+    @cached_property
+    def _misleads(self) -> Callable[[str, int], bool]:
+        return cache(misleads)
+
+    def _version(self, fqn: str) -> int | None:
+        """None for a table of the session's that is no Delta table."""
+        if not (path := self._path(fqn)):
+            return None
+        names = self.files(path).children(f"{path}/_delta_log")
+        return max((int(name[:20]) for name in names if re.fullmatch(r"\d{20}\.json", name)), default=None)
+
+    def _delta(self, fqn: str) -> "DeltaTable":
+        from deltalake import DeltaTable
+
+        return DeltaTable(self._path(fqn))
+
+    def _session_names(self) -> SailNames:
+        return SailNames(self.spark, self.files, self._plain)
+
+    def _path(self, fqn: str) -> str:
+        return self._plain(self.folder(fqn))
+
+    def _plain(self, folder: str) -> str:
+        below = folder.removeprefix(f"{self.catalog.warehouse}/")
+        return folder if below == folder else f"{self._plain_warehouse}/{below}"
+
+    @cached_property
+    def _plain_warehouse(self) -> str:
+        warehouse = self.catalog.warehouse
+        assert warehouse
+        if not is_url(warehouse):
+            os.makedirs(warehouse, exist_ok=True)
+        return self.readable(warehouse)
