@@ -1,7 +1,5 @@
 """The command's entry point."""
 
-import gc
-
 import click
 
 from pipetree.cli.adopt import adopt
@@ -22,5 +20,3 @@ from pipetree.cli.validate import validate
 @click.version_option(package_name="pipetree", message="pipetree %(version)s")
 def main() -> None:
     """Load the lakehouse tables that one YAML file declares."""
-    # Importing an engine makes many objects, none of them garbage.
-    gc.set_threshold(50_000)

@@ -42,7 +42,7 @@ class Target:
         return log_of(self.engine, self.table.fqn)
 
     def schema(self) -> StructType | None:
-        return self.engine.spark.table(self.name).schema if self.is_stored else None
+        return self.engine.columns(self.table.fqn) if self.is_stored else None
 
     @cached_property
     def detail(self) -> Detail:

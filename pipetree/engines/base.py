@@ -70,6 +70,9 @@ class Tables(Protocol):
     def folder(self, fqn: str) -> str | None:
         """None unless its files may be read directly."""
 
+    def columns(self, fqn: str) -> StructType:
+        """Of a stored table."""
+
     def name_of(self, fqn: str) -> str:
         """What a MERGE is to call the table as it is now."""
 

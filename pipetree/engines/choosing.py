@@ -39,9 +39,7 @@ def connect(
     if pipeline.engine.type == "sail":
         own = zone_from_environment() | own | reveal_all(pipeline.engine.conf, platform)
         session, stop = launch_sail(own, pipeline.import_folders)
-        sail = SailEngine(session, pipeline.warehouse, declared, stop)
-        sail.is_cold = True
-        return sail
+        return SailEngine(session, pipeline.warehouse, declared, stop).just_started()
     if pipeline.engine.remote:
         url = reveal(pipeline.engine.remote, platform)
         session, stop = open_session(url, own | reveal_all(pipeline.engine.conf, platform))
@@ -75,9 +73,8 @@ def _started(pipeline: Pipeline, platform: Platform, declared: list[str], spared
     from pipetree.engines.jvm.launch import launch
 
     session, stop = launch(pipeline, platform, spared())
-    started = ClassicEngine(session, pipeline.warehouse if _forgets_tables(session) else None, declared, stop)
-    started.is_cold = True
-    return started
+    warehouse = pipeline.warehouse if _forgets_tables(session) else None
+    return ClassicEngine(session, warehouse, declared, stop).just_started()
 
 
 def _is_sail(session: SparkSession) -> bool:

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from typing import IO
+from typing import IO, Self
 
 from pyspark.sql import DataFrame, DataFrameReader, Row, SparkSession
 from pyspark.sql.types import StringType, StructField, StructType
@@ -36,6 +36,11 @@ class CommonEngine:
         self._work: dict[str, str] = {}
         """The table of each label whose work goes on."""
         self._can_checkpoint = True
+
+    def just_started(self) -> Self:
+        self.is_cold = True
+        self.catalog.assume_new_session()
+        return self
 
     def files(self, path: str) -> Files:
         raise NotImplementedError
@@ -72,6 +77,9 @@ class CommonEngine:
 
     def folder(self, fqn: str) -> str | None:
         return self.catalog.find(fqn).folder
+
+    def columns(self, fqn: str) -> StructType:
+        return self.spark.table(table_name(fqn)).schema
 
     def name_of(self, fqn: str) -> str:
         return table_name(fqn)

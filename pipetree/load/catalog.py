@@ -86,6 +86,10 @@ class Catalog:
         )
         return [place for place in map(self.find, named) if place.is_stored]
 
+    def assume_new_session(self) -> None:
+        """It knows no name of another warehouse, so nobody has to list its names."""
+        self._known_at_first = []
+
     @cached_property
     def _known_at_first(self) -> list[str]:
         return list(self._session.tables())

@@ -110,13 +110,13 @@ class SailEngine(SailTables):
             options.pop("replaceWhere", None)
             frame = frame if options.get("overwriteSchema") == "false" else _nullable(frame)
         else:
-            stored = self.spark.table(table_name(fqn))
-            frame = frame.selectExpr(*map(quote, stored.columns))
-            if "timestamp" in stored.schema.simpleString():
+            stored, columns = self.spark.table(table_name(fqn)), self.columns(fqn)
+            frame = frame.selectExpr(*map(quote, columns.names))
+            if "timestamp" in columns.simpleString():
                 # Its replaceWhere wants times that are marked as UTC, as the stored ones are, whatever the zone.
                 frame = stored.limit(0).union(frame)
             # Its replaceWhere fails on a table with an array, and goes by statistics in the rows that it copies.
-            has_array, replaced = "array<" in stored.schema.simpleString(), options["replaceWhere"]
+            has_array, replaced = "array<" in columns.simpleString(), options["replaceWhere"]
             if (has_array or self.name_of(fqn) != table_name(fqn)) and stored.where(replaced).take(1):
                 return self._replace_by_merge(frame, fqn, replaced, options.get("userMetadata"))
             if has_array:
@@ -197,7 +197,7 @@ class SailEngine(SailTables):
 
     def _check_merge(self, fqn: str) -> None:
         """Each NOT NULL column doubles the time that Sail takes to plan a MERGE."""
-        if sum(not field.nullable for field in self.spark.table(table_name(fqn)).schema) > _MOST_NOT_NULL:
+        if sum(not field.nullable for field in self.columns(fqn)) > _MOST_NOT_NULL:
             message = f"Sail cannot merge into a table with more than {_MOST_NOT_NULL} NOT NULL columns"
             raise PipetreeError(Code.NOT_SUPPORTED, f"{message}. {USE_SPARK}")
 

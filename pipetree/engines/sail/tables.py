@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from pyspark.sql import DataFrame, DataFrameReader
+from pyspark.sql.types import StructType
 
 from pipetree.config.pipeline import is_url
 from pipetree.engines.base import Detail
@@ -29,9 +30,18 @@ if TYPE_CHECKING:
 class SailTables(SailReader):
     _names: SailNames
 
+    def columns(self, fqn: str) -> StructType:
+        """Sail reads the log for each answer, and a load asks often."""
+        version = self._version(fqn) if self.catalog.find(fqn).folder else None
+        if version is None:
+            return super().columns(fqn)
+        if self._columns.get(fqn, (None,))[0] != version:
+            self._columns[fqn] = version, super().columns(fqn)
+        return self._columns[fqn][1]
+
     def name_of(self, fqn: str) -> str:
         """A table whose statistics would mislead Sail gets a second name, under which they are not used."""
-        if not (self.catalog.find(fqn).is_stored and could_mislead(self.spark.table(table_name(fqn)).schema)):
+        if not (self.catalog.find(fqn).is_stored and could_mislead(self.columns(fqn))):
             return table_name(fqn)
         version = self._version(fqn)
         if version is None or not self._misleads(path := self._path(fqn), version):
@@ -69,6 +79,10 @@ class SailTables(SailReader):
 
     def detail(self, fqn: str) -> Detail:
         return detail_of(self._delta(fqn))
+
+    @cached_property
+    def _columns(self) -> dict[str, tuple[int, StructType]]:
+        return {}
 
     @cached_property
     def _misleads(self) -> Callable[[str, int], bool]:

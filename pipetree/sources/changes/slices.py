@@ -45,7 +45,7 @@ class Slicer:
         return Delivery(self._computed(self._frames), None, unless_same, read=self._referred)
 
     def slices(self, since: Mapping[str, Version], most: int) -> Slices[Delivery] | None:
-        stored = self.target.stored().schema
+        stored = self.target.schema() or StructType()
         columns = [
             each
             for name in self.target.table.sliced_by
