@@ -15,6 +15,7 @@ from pipetree.graph.project import Project
 from pipetree.load.adopting import Proposal, propose
 from pipetree.load.catalog import Catalog
 from pipetree.load.journal import Journal
+from pipetree.load.marks import Marks
 from pipetree.load.ports import Feed, Report
 from pipetree.load.record import Origin
 from pipetree.load.refresh import Refresh
@@ -82,6 +83,7 @@ class FakeAdapter:
 
     def start_run(self, run: Run) -> None:
         self._project, pipeline = run.project, run.project.pipeline
+        self._marks = Marks(self.store, run.execution_id, self.runtime.now)
         for fqn in run.tables:
             if pipeline.is_incremental(pipeline.tables[fqn]) and (fqn, run.execution_id) not in self._due:
                 for _ in range(self._rows.get(fqn, self._default_rows)):
@@ -93,8 +95,9 @@ class FakeAdapter:
     def run_table(self, table: Table, *, execution_id: int, init: bool = False) -> dict[str, Any]:
         def write(commit: Commit) -> Report:
             sink, origin = self._sink(table, commit), partial(self._origin, table)
+            mark = partial(self._marks.set_before_load, table, log_of=self._find)
             load = TableLoad(
-                table, sink, self.store, execution_id, init, origin, self.runtime.now, before_write
+                table, sink, self.store, execution_id, init, origin, self.runtime.now, before_write, mark
             )
             inputs, run = self._inputs(table), self.engine.runs[-1].run
             return Refresh(self._project.pipeline, load, inputs, inputs, run.flags, run.started_at).run()

@@ -60,10 +60,13 @@ class FakeWrite:
     announce: Callable[[], None]
     reserved: int = 0
 
-    def quarantine(self) -> None:
+    def quarantine(self, label: str) -> None:
         if self.sink.rejects and self.batch:
             self._commit(
-                self.sink.rejects, "quarantine", lambda old: old._replace(rows=self._appended(old.rows))
+                self.sink.rejects,
+                "quarantine",
+                lambda old: old._replace(rows=self._appended(old.rows)),
+                label,
             )
 
     def make_ready(self) -> None:

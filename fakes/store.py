@@ -37,7 +37,8 @@ class FakeStore:
         if name:
             self.folders.get(folder, {}).pop(name, None)
         else:
-            self.folders.pop(folder, None)
+            for each in [each for each in self.folders if f"{each}/".startswith(f"{folder}/")]:
+                del self.folders[each]
 
     def copy(self) -> dict[str, dict[str, Any]]:
         return {folder: dict(records) for folder, records in self.folders.items()}

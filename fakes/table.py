@@ -51,7 +51,9 @@ class FakeTable:
     ) -> None:
         next_key = state.next_key if state.next_key != self.state.next_key else None
         commit = Commit(len(self.states), time, round(time * 1000), label, False, edits_rows, next_key)
-        self._commits.append(replace(commit, changes_rows=state.rows != self.rows, rebuilds=rebuilds))
+        self._commits.append(
+            replace(commit, changes_rows=state.rows != self.rows or not self.states, rebuilds=rebuilds)
+        )
         self.states.append(state)
 
     def restore(self, number: int, time: float) -> None:
@@ -60,6 +62,16 @@ class FakeTable:
             Commit(len(self.states), time, round(time * 1000), is_restore=True, next_key=state.next_key)
         )
         self.states.append(state)
+
+    def become_copy_of(self, other: "FakeTable", versions: int) -> None:
+        """Of its first versions."""
+        self.table_id, self.states, self._commits = (
+            other.table_id,
+            other.states[:versions],
+            other._commits[:versions],
+        )
+        self._restored, self.first_logged = dict(other._restored), other.first_logged
+        self.first_restorable = other.first_restorable
 
     def head(self) -> Version | None:
         return Version(self.table_id, len(self.states) - 1, self._commits[-1].mark) if self.states else None

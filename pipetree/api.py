@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from datetime import date
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -21,11 +22,12 @@ from pipetree.executor.results import Digest
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.runtime import Runtime, ThreadRuntime
 from pipetree.executor.starting import NewRun, Resumption, Starter, check_init_is_allowed
-from pipetree.graph.project import PathLike, Project, load_project
-from pipetree.graph.selection import Selection, select_tables, tags_in
+from pipetree.graph.project import PathLike, Project, in_environment, load_project
+from pipetree.graph.selection import Reasons, Selection, select_tables, tags_in
 from pipetree.idle.adapter import IdleAdapter, may_be_idle
 from pipetree.idle.foresight import spared_tables
-from pipetree.idle.warehouse import NeedsEngine
+from pipetree.idle.warehouse import LocalWarehouse, NeedsEngine, is_local
+from pipetree.load.modified import modified_tables
 from pipetree.platforms import Platform, detect
 
 if TYPE_CHECKING:
@@ -61,16 +63,20 @@ def run_pipeline(
     force: bool = False,
     window_from: date | str | None = None,
     window_to: date | str | None = None,
+    env: str | None = None,
+    fresh: bool = False,
 ) -> Digest:
     """Builds the selected tables. A table's failure is in the digest; a refusal raises `PipetreeError`.
 
     `docs/python.md` describes each keyword.
     """
     _check_arguments(max_workers, execution_id, resume)
+    if isinstance(config, Project) and env is not None:
+        config = replace(config, pipeline=in_environment(config.pipeline, env))
     load: Callable[..., Project] = (
         (lambda **_: config)
         if isinstance(config, Project)
-        else partial(load_project, config, warehouse=warehouse, vars=vars)
+        else partial(load_project, config, warehouse=warehouse, vars=vars, env=env)
     )
     selection = Selection(
         select=None if select is None else _texts(select),
@@ -84,8 +90,8 @@ def run_pipeline(
     request: NewRun | Resumption
     if resume is None or resume is False:
         project = load()
-        request = new_run(project, selection, init, execution_id, flags)
-    elif selection != Selection() or init or execution_id is not None or flags != Flags():
+        request = new_run(project, selection, init, execution_id, flags, fresh, adapter)
+    elif selection != Selection() or init or fresh or execution_id is not None or flags != Flags():
         raise PipetreeError(
             Code.INVALID_ARGUMENT,
             "`resume` reuses the run's id, selection, window and flags such as `init`; leave them out",
@@ -110,15 +116,36 @@ def new_run(
     init: bool,
     execution_id: int | None = None,
     flags: Flags | None = None,
+    fresh: bool = False,
+    adapter: Adapter | None = None,
 ) -> NewRun:
-    tables = frozenset(select_tables(project, selection))
-    if (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
+    if fresh and not project.pipeline.environment:
+        raise PipetreeError(
+            Code.INVALID_ARGUMENT, "--fresh starts an environment from a new copy, so it needs --env"
+        )
+    tables = frozenset(selected(project, selection, adapter))
+    if tables and (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
         log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
     if init:
         _check_init(project, tables)
     if flags and flags.is_backfill:
         _check_backfill(project, tables, flags, init)
-    return NewRun(tables, init, execution_id, tags_in(selection.tags), flags or Flags())
+    return NewRun(tables, init, execution_id, tags_in(selection.tags), flags or Flags(), fresh)
+
+
+def selected(project: Project, selection: Selection, adapter: Adapter | None = None) -> Reasons:
+    """`state:modified` reads production's records, which takes an engine unless they are in a local folder."""
+
+    def modified() -> set[str]:
+        pipeline = replace(project.pipeline, environment=None)
+        if adapter is None and is_local(pipeline):
+            return modified_tables(pipeline, LocalWarehouse(pipeline).store)
+        with opened(adapter or default_adapter(), replace(project, pipeline=pipeline)) as own:
+            if not offers(own, optional.KeepsRecords):
+                raise PipetreeError(Code.NOT_SUPPORTED, "this adapter keeps no records for state:modified")
+            return modified_tables(pipeline, own.store)
+
+    return select_tables(project, selection, modified)
 
 
 def resumption(

@@ -59,7 +59,7 @@ class Folder:
         return raised.value
 
     def cli(self, command, *arguments):
-        return cli(command, "--config", self.config, *arguments)
+        return cli(command, *arguments, "--config", self.config)
 
 
 def cli(*arguments):

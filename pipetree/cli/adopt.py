@@ -5,17 +5,17 @@ from datetime import UTC, datetime
 
 import click
 
-from pipetree.api import default_adapter, opened
 from pipetree.cli.completion import table_names
-from pipetree.cli.options import Load, project_options, verbose_option
+from pipetree.cli.opening import claim, on_the_engine
+from pipetree.cli.options import Load, environment_options, verbose_option, yes_option
 from pipetree.cli.output import Output, command_output
 from pipetree.errors import some_of
-from pipetree.executor.locks import Locks
 from pipetree.graph.selection import table_named
 from pipetree.load.adopting import Proposal
 from pipetree.load.positions import summary
 from pipetree.report.loads import utc
 from pipetree.report.text import columns
+from pipetree.storage.undos import Undos
 
 
 def _time(context: click.Context, parameter: click.Parameter, text: str | None) -> float | None:
@@ -28,14 +28,14 @@ def _time(context: click.Context, parameter: click.Parameter, text: str | None) 
 
 @click.command()
 @click.argument("table", shell_complete=table_names)
-@project_options
+@environment_options
 @click.option(
     "--until",
     metavar="TIME",
     callback=_time,
     help="Mark no file that is newer. In UTC, unless it has an offset.",
 )
-@click.option("--yes", is_flag=True, help="Do it. Without this, nothing is changed.")
+@yes_option
 @verbose_option
 def adopt(table: str, load: Load, until: float | None, yes: bool, verbose: bool) -> None:
     """Make an incremental table's records fit the rows that it has. Writes no row."""
@@ -44,11 +44,11 @@ def adopt(table: str, load: Load, until: float | None, yes: bool, verbose: bool)
         declared = project.pipeline.tables[table_named(project, table)]
         if not project.pipeline.is_incremental(declared):
             return output.result(f"{declared.fqn} is loaded whole each time, so there is nothing to adopt.")
-        adapter = held.enter_context(opened(default_adapter(), project))
+        adapter = held.enter_context(on_the_engine(project))
+        adapter.house.engine.catalog.check_writable(declared.fqn)
         if yes:
-            locks = Locks(adapter.lock_folder, held)
-            with locks.gate():
-                locks.claim({declared.fqn}, None)
+            claim(adapter, held, {declared.fqn}, "adopt")
+            Undos(adapter.store).check_clear([declared.fqn])
         proposal = adapter.propose_adoption(declared, until)
         if not proposal.reasons:
             return output.result(f"{declared.fqn} agrees with its records, so there is nothing to adopt.")

@@ -1,39 +1,65 @@
-"""The commands that describe a project, and start no engine: `plan`, `ls`, `compile` and `graph`."""
+"""The commands that describe a project: `plan`, `ls`, `compile` and `graph`."""
 
+import sys
 from typing import Any
 
 import click
 import yaml
 
+from pipetree.api import selected
+from pipetree.cli.environments import rehearse
 from pipetree.cli.options import (
     Load,
+    environment_options,
+    format_option,
     json_option,
     project_options,
     run_selection_options,
     selection_options,
+    verbose_option,
     work_options,
 )
 from pipetree.cli.output import Output, command_output
 from pipetree.config.incremental import Flags
 from pipetree.graph.project import Project
-from pipetree.graph.selection import Reasons, Selection, check_selection_given, select_tables
+from pipetree.graph.selection import Reasons, Selection, check_selection_given
 from pipetree.idle.foresight import forecasts
 from pipetree.report.drawing import mermaid, plan_text, tree_text
 from pipetree.report.text import columns
 
 
 @click.command()
-@project_options
+@environment_options
 @run_selection_options
 @work_options
+@click.option(
+    "--rows", is_flag=True, help="Rehearse the run in a throwaway environment, and show what it changes."
+)
+@format_option
+@verbose_option
 @json_option
-def plan(load: Load, selection: Selection, everything: bool, flags: Flags, as_json: bool) -> None:
+def plan(
+    load: Load,
+    selection: Selection,
+    everything: bool,
+    flags: Flags,
+    rows: bool,
+    form: str,
+    verbose: bool,
+    as_json: bool,
+) -> None:
     """Print what would run, in waves, and why."""
-    with command_output(as_json=as_json) as output:
+    if rows and click.get_current_context().params["env"] is not None:
+        raise click.UsageError("--rows makes an environment of its own; leave --env out")
+    if form != "text" and not rows:
+        raise click.UsageError("--format is for --rows")
+    with command_output(verbose=verbose, as_json=as_json) as output:
         project = load()
         if not everything:
             check_selection_given(project, selection)
-        print_plan(output, project, select_tables(project, selection), as_json, flags, False)
+        if rows:
+            sys.exit(rehearse(output, project, selection, flags, "json" if as_json else form))
+        print_plan(output, project, selected(project, selection), as_json, flags, False)
 
 
 def print_plan(
@@ -62,7 +88,7 @@ def ls(load: Load, selection: Selection, as_json: bool) -> None:
     """List tables with their layer, strategy, tags and parents."""
     with command_output(as_json=as_json) as output:
         project = load()
-        entries = [_entry(project, fqn) for fqn in select_tables(project, selection)]
+        entries = [_entry(project, fqn) for fqn in selected(project, selection)]
         if as_json:
             output.json(entries)
             return
@@ -81,7 +107,7 @@ def compile_(load: Load, selection: Selection, as_json: bool) -> None:
     """Print each table's resolved settings, and its SQL with the variables filled in."""
     with command_output(as_json=as_json) as output:
         project = load()
-        compiled = [_compiled(project, fqn) for fqn in select_tables(project, selection)]
+        compiled = [_compiled(project, fqn) for fqn in selected(project, selection)]
         if as_json:
             output.json(compiled)
             return
@@ -105,7 +131,7 @@ def graph(load: Load, selection: Selection, form: str) -> None:
     with command_output() as output:
         project = load()
         draw = {"text": tree_text, "mermaid": mermaid, "html": graph_page}[form]
-        output.result(draw(project, select_tables(project, selection)))
+        output.result(draw(project, selected(project, selection)))
 
 
 def _entry(project: Project, fqn: str) -> dict[str, Any]:
@@ -123,6 +149,7 @@ def _compiled(project: Project, fqn: str) -> dict[str, Any]:
     pipeline = project.pipeline
     table, logic = pipeline.tables[fqn], pipeline.logic.get(fqn)
     hidden = {"fqn", "name", "is_quarantine", *(() if table.is_scd else ["merge"])}
+    hidden |= set() if table.columns else {"columns"}
     settings = {"name": fqn, **table.model_dump(mode="json", exclude=hidden, exclude_none=True)}
     settings["depends_on"] = list(project.tree.parents[fqn])
     if table.source:

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from pipetree.api import default_adapter, opened
 from pipetree.cli.completion import table_names
-from pipetree.cli.options import Load, json_option, project_options, verbose_option
+from pipetree.cli.opening import on_the_engine
+from pipetree.cli.options import Load, environment_options, json_option, verbose_option
 from pipetree.cli.output import command_output
 from pipetree.config.variables import is_secret
 from pipetree.errors import Code, PipetreeError
@@ -21,11 +21,14 @@ from pipetree.masking import MASK
 from pipetree.report.loads import loads_json, loads_text
 from pipetree.report.text import brief, columns, duration
 from pipetree.storage.records import Store
+from pipetree.storage.undos import Undos
+
+_UNDO = {"done": "undone", "unfinished": "half undone; `pipetree undo --yes` finishes that"}
 
 
 @click.command()
 @click.argument("run", type=click.IntRange(-(2**63), 2**63 - 1), required=False)
-@project_options
+@environment_options
 @click.option("--table", metavar="TABLE", shell_complete=table_names, help="List this table's loads.")
 @click.option(
     "--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Runs or loads to list."
@@ -37,7 +40,8 @@ def history(run: int | None, load: Load, table: str | None, limit: int, verbose:
     with command_output(verbose=verbose, as_json=as_json) as output:
         project = load(provisional=True)
         fqn = table and table_named(project, table)
-        with opened(default_adapter(), project) as adapter:
+        with on_the_engine(project) as adapter:
+            undone = _undone(adapter.store)
             if fqn:
                 with adapter.house.inspecting(project.pipeline.tables[fqn]):
                     journal = Journal(adapter.store, fqn, time.time).read(adapter.house.log(fqn).head())
@@ -45,12 +49,15 @@ def history(run: int | None, load: Load, table: str | None, limit: int, verbose:
                 text = loads_text(found) if found else f"No load of {fqn} is recorded."
             elif run is None:
                 found = _with_unlogged(adapter.run_log.runs(limit), Ledger(adapter.store), limit)
+                found = [each | {"undo": undone.get(each["execution_id"])} for each in found]
                 rows = [("run", "started (UTC)", "time", "rows", ""), *map(_run_row, found)]
                 text = columns(rows, right=(2, 3)) if found else "No run is recorded yet."
             else:
                 found, text = _one_run(
                     run, adapter.run_log.tables_of(run), _variables(adapter.store, project, run)
                 )
+                found = [each | {"undo": undone.get(run)} for each in found]
+                text += f"\n\nThis run is {_UNDO[undone[run]]}." if run in undone else ""
         if as_json:
             output.json(found)
         else:
@@ -71,6 +78,15 @@ def _one_run(
             [("variable", "value"), *((name, brief(value)) for name, value in variables.items())]
         )
     return [each | {"vars": variables} for each in logged], text
+
+
+def _undone(store: Store) -> dict[int, str]:
+    undos = Undos(store)
+    return {
+        id_in(name): "done" if undos.has_reached(name, "done") else "unfinished"
+        for name in Ledger(store).names()
+        if undos.has_reached(name, "begun")
+    }
 
 
 def _variables(store: Store, project: Project, run: int) -> dict[str, str] | None:
@@ -109,7 +125,7 @@ def _run_row(run: dict[str, Any]) -> tuple[str, ...]:
         f"{started:%Y-%m-%d %H:%M:%S}" if started else "-",
         duration((ended - started).total_seconds() * 1000) if ended else "-",
         f"{run.get('rows_written') or 0:,}" if ended else "-",
-        counts or "not logged: still running, or killed",
+        "; ".join(filter(None, [counts or "not logged: still running, or killed", _UNDO.get(run["undo"])])),
     )
 
 

@@ -41,9 +41,8 @@ def project_options(command: Command) -> Command:
     def with_load(
         config: Path, warehouse: str | None, engine: str | None, var: dict[str, str], **others: Any
     ) -> Any:
-        return command(
-            load=partial(load_project, config, warehouse=warehouse, engine=engine, vars=var), **others
-        )
+        keys = {"warehouse": warehouse, "engine": engine, "vars": var, "env": others.pop("env", None)}
+        return command(load=partial(load_project, config, **keys), **others)
 
     return _with_options(
         with_load,
@@ -62,6 +61,14 @@ def project_options(command: Command) -> Command:
     )
 
 
+def environment_options(command: Command) -> Command:
+    """As `project_options`, for a command that reads or writes tables."""
+    env = click.option(
+        "--env", metavar="NAME", help="Work in this environment, and leave production as it is."
+    )
+    return env(project_options(command))
+
+
 def selection_options(command: Command) -> Command:
     """Hands the command a `selection`."""
 
@@ -78,7 +85,8 @@ def selection_options(command: Command) -> Command:
     return _with_options(
         with_selection,
         expression(
-            "--select", help="Names, patterns, tag:T or source:S, with + for ancestors or descendants."
+            "--select",
+            help="Names, patterns, tag:T, source:S or state:modified, with + for ancestors or descendants.",
         ),
         expression(
             "--node", "nodes", metavar="NAME", shell_complete=table_names, help="This table and all it reads."
@@ -131,6 +139,14 @@ def work_options(command: Command) -> Command:
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else."
 )
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown"]),
+    default="text",
+    help="Markdown suits a pull request.",
+)
+yes_option = click.option("--yes", is_flag=True, help="Do it. Without this, nothing is changed.")
 verbose_option = click.option(
     "--verbose", is_flag=True, help="Show traces, Spark's log and what logic prints."
 )

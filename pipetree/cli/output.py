@@ -48,6 +48,15 @@ class Output:
         else:
             click.echo(printable(text), file=self._stderr)
 
+    def confirms(self, yes: bool) -> bool:
+        """Without --yes it asks, on a terminal only."""
+        if not yes and sys.stdin.isatty() and self._stderr.isatty():
+            click.echo("Go ahead? [y/N] ", file=self._stderr, nl=False)
+            yes = sys.stdin.readline().strip().lower() in ("y", "yes")
+        if not yes:
+            self.result("Nothing was changed. To do this, add --yes.")
+        return yes
+
     def tracked(self, steps: Iterator[T], count: int, label: str) -> Iterator[T]:
         """Shows a progress bar, on a terminal only."""
         hidden = not self._stderr.isatty()

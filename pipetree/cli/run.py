@@ -8,13 +8,13 @@ from pathlib import Path
 
 import click
 
-from pipetree.api import new_run, resumption, run_tables
+from pipetree.api import new_run, resumption, run_tables, selected
 from pipetree.cli.describe import print_plan
 from pipetree.cli.options import (
     Load,
+    environment_options,
     json_option,
     page_option,
-    project_options,
     run_selection_options,
     verbose_option,
     work_options,
@@ -27,7 +27,7 @@ from pipetree.executor.events import Event, RunStarted
 from pipetree.executor.loop import Observer, guarded
 from pipetree.executor.starting import NewRun, Resumption
 from pipetree.graph.project import Project
-from pipetree.graph.selection import Selection, check_selection_given, select_tables
+from pipetree.graph.selection import Selection, check_selection_given
 from pipetree.report.digest import digest_json, digest_text
 from pipetree.report.lines import LineReporter
 
@@ -35,11 +35,14 @@ _LAST = "last"
 
 
 @click.command()
-@project_options
+@environment_options
 @run_selection_options
 @click.option("--init", is_flag=True, help="Load each selected table from scratch instead of merging.")
 @click.option(
     "--resume", metavar="[RUN]", is_flag=False, flag_value=_LAST, help="Finish the last run, or this one."
+)
+@click.option(
+    "--fresh", is_flag=True, help="With --env: first drop the environment, and copy production again."
 )
 @click.option("--dry-run", is_flag=True, help="Print the plan, and run nothing.")
 @click.option(
@@ -56,6 +59,7 @@ def run(
     everything: bool,
     init: bool,
     resume: str | None,
+    fresh: bool,
     dry_run: bool,
     check_schemas: bool,
     flags: Flags,
@@ -72,8 +76,10 @@ def run(
         raise click.UsageError(
             "--resume reuses the run's window, --force and --skip-unchanged; leave them out"
         )
-    if resume is not None and (dry_run or check_schemas):
-        raise click.UsageError("--resume excludes --dry-run and --check-schemas")
+    if resume is not None and (dry_run or check_schemas or fresh):
+        raise click.UsageError("--resume excludes --dry-run, --check-schemas and --fresh")
+    if fresh and given["env"] is None:
+        raise click.UsageError("--fresh starts an environment from a new copy, so it needs --env")
     request: NewRun | Resumption
     with command_output(verbose=verbose, as_json=as_json) as output:
         if resume is not None:
@@ -83,9 +89,9 @@ def run(
             if not everything:
                 check_selection_given(project, selection)
             if dry_run:
-                print_plan(output, project, select_tables(project, selection), as_json, flags, init)
+                print_plan(output, project, selected(project, selection), as_json, flags, init)
                 return
-            request = new_run(project, selection, init, flags=flags)
+            request = new_run(project, selection, init, flags=flags, fresh=fresh)
         observer = _observer(output, live_html, verbose)
         digest = run_tables(
             project, request, max_workers=max_workers, observer=observer, check_schemas=check_schemas
@@ -101,7 +107,7 @@ def run(
             if given["var"] and project.pipeline.engine.warehouse
             else {}
         )
-        kept = {name: place.get(name, given[name]) for name in ("config", "engine", "warehouse")}
+        kept = {name: place.get(name, given[name]) for name in ("config", "engine", "warehouse", "env")}
         words = [
             word
             for name, value in kept.items()

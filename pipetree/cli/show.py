@@ -2,9 +2,9 @@
 
 import click
 
-from pipetree.api import default_adapter, opened
 from pipetree.cli.completion import table_names
-from pipetree.cli.options import Load, project_options, verbose_option
+from pipetree.cli.opening import on_the_engine
+from pipetree.cli.options import Load, environment_options, verbose_option
 from pipetree.cli.output import command_output
 from pipetree.graph.selection import table_named
 from pipetree.report.text import brief, columns
@@ -12,7 +12,7 @@ from pipetree.report.text import brief, columns
 
 @click.command()
 @click.argument("table", shell_complete=table_names)
-@project_options
+@environment_options
 @click.option(
     "--limit", type=click.IntRange(1, 100_000), default=20, show_default=True, help="Rows to print."
 )
@@ -25,7 +25,7 @@ def show(table: str, load: Load, limit: int, verbose: bool) -> None:
         quarantines = [each.quarantine for each in tables.values() if each.quarantine]
         named = [each for each in quarantines if table.lower() in (each.fqn.lower(), each.name.lower())]
         declared = named[0] if len(named) == 1 else tables[table_named(project, table)]
-        with opened(default_adapter(), project) as adapter, adapter.house.inspecting(declared) as target:
+        with on_the_engine(project) as adapter, adapter.house.inspecting(declared) as target:
             header, *rows = target.sample(limit + 1)
         cells = [["NULL" if cell is None else brief(cell, width=80) for cell in row] for row in rows[:limit]]
         output.result(columns([list(map(str, header)), *cells]))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pipetree.api import selected
 from pipetree.cli.options import (
     Load,
     json_option,
@@ -21,7 +22,7 @@ from pipetree.cli.output import Output, command_output
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.results import Digest
 from pipetree.graph.project import Project
-from pipetree.graph.selection import Selection, select_tables, table_named
+from pipetree.graph.selection import Selection, table_named
 from pipetree.report.digest import digest_json, digest_text
 from pipetree.report.text import columns
 
@@ -86,9 +87,7 @@ def simulate(
         raise click.UsageError("--fail, --trace and --live-html are for one run; leave --runs out")
     with command_output(as_json=as_json) as output:
         project = load()
-        simulation = Simulation(
-            project, frozenset(select_tables(project, selection)), max_workers, faults, rate
-        )
+        simulation = Simulation(project, frozenset(selected(project, selection)), max_workers, faults, rate)
         if live_html:
             from pipetree.report.live_page import LivePage
 
@@ -116,12 +115,12 @@ def simulate(
     sys.exit(1 if tally.violations else 0)
 
 
-def _failing(project: Project, selected: frozenset[str], names: tuple[str, ...]) -> list[str]:
+def _failing(project: Project, chosen: frozenset[str], names: tuple[str, ...]) -> list[str]:
     tables = list(
         dict.fromkeys(table_named(project, name.strip()) for each in names for name in each.split(","))
     )
     for fqn in tables:
-        if fqn not in selected:
+        if fqn not in chosen:
             raise PipetreeError(Code.NO_MATCH, f"{fqn} is not selected, so it cannot fail")
     return tables
 

@@ -16,6 +16,12 @@ def check_name(name: str) -> str:
     return name
 
 
+def _check_full_name(name: str) -> str:
+    if not re.fullmatch(r"\w{1,128}\.\w{1,128}", name, re.ASCII):
+        raise ValueError(f"{name[:200]!r} is not a table's full name: write schema.table")
+    return name.lower()
+
+
 def _check_tag(tag: str) -> str:
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", tag):
         raise ValueError(
@@ -40,6 +46,7 @@ def as_list(value: object) -> object:
 
 Text = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, AfterValidator(check_name)]
+FullName = Annotated[str, AfterValidator(_check_full_name)]
 Columns = Annotated[tuple[Text, ...], BeforeValidator(as_list), AfterValidator(_no_repeats)]
 Tags = Annotated[
     tuple[Annotated[str, AfterValidator(_check_tag)], ...],

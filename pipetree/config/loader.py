@@ -22,6 +22,7 @@ from pipetree.masking import credentials_in
 MAX_TABLES = 20_000
 
 _SECTIONS = ["engine", "vars", "defaults", "systems"]
+UNIT_TESTS = "unit_tests"
 _INHERITED = ("schema_policy", "allow_init")
 
 
@@ -32,10 +33,10 @@ def load_pipeline(
     if not isinstance(document.root, dict):
         message = f"expected a mapping of layers and their tables, found {describe(document.root)}"
         raise PipetreeError(Code.NO_TABLES, message, document.place(()))
-    layers = {key: value for key, value in document.root.items() if _is_layer(key, value)}
+    layers = {key: value for key, value in document.root.items() if is_layer(key, value)}
     sections = {key: value for key, value in document.root.items() if key not in layers}
     for key in sections:
-        if key not in _SECTIONS:
+        if key not in (*_SECTIONS, UNIT_TESTS):
             _unknown_section(document, key, sections[key])
 
     declared_vars = _vars(document, sections.get("vars"))
@@ -75,8 +76,10 @@ def load_pipeline(
         dict(variables.values),
         frozenset(given_vars),
         frozenset(variables.secret),
+        document=document,
     )
     _check_incremental(document, pipeline)
+    _check_renames(document, pipeline)
     # A variable that is a whole URL has only its password masked, so that errors can still name the server.
     passwords = [
         value
@@ -113,6 +116,16 @@ def _check_incremental(document: Document, pipeline: Pipeline) -> None:
             document.error(Code.CONFLICTING_KEYS, (*table.keys, "source", "new_rows"), message)
 
 
+def _check_renames(document: Document, pipeline: Pipeline) -> None:
+    taken = {fqn.lower(): "is still declared" for fqn in [*pipeline.tables, *pipeline.quarantines()]}
+    for table in pipeline.tables.values():
+        if old := table.renamed_from:
+            if old in taken:
+                message = f"{old} {taken[old]}. Once the rename has run, this key can be removed"
+                document.error(Code.CONFLICTING_KEYS, (*table.keys, "renamed_from"), message)
+            taken[old] = f"is the old name of {table.fqn} too"
+
+
 def _vars(document: Document, declared: Any) -> dict[str, str]:
     values = {}
     for name, value in _mapping(document, ("vars",), declared).items():
@@ -144,7 +157,7 @@ def _filled(document: Document, table: Table, variables: Variables) -> Table:
     return table.model_copy(update=update) if update else table
 
 
-def _is_layer(key: str, value: Any) -> bool:
+def is_layer(key: str, value: Any) -> bool:
     if key in ("defaults", "systems", "notifications") or not isinstance(value, dict):
         return False
     return isinstance(value.get("tables"), dict) if key in ("vars", "engine") else "tables" in value
@@ -167,7 +180,7 @@ def _unknown_section(document: Document, key: str, value: Any) -> None:
     elif difflib.get_close_matches(key.lower(), _SECTIONS, cutoff=0.8):
         document.error(Code.UNKNOWN_KEY, (key,), f"unknown key.{did_you_mean(key, _SECTIONS)}")
     else:
-        warn_unknown(document, (key,), _SECTIONS)
+        warn_unknown(document, (key,), [*_SECTIONS, UNIT_TESTS])
 
 
 def _mapping(document: Document, keys: KeyPath, value: Any) -> dict[str, Any]:

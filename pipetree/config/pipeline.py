@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pipetree.config.document import Document
 from pipetree.config.fields import Model, Text
 from pipetree.config.incremental import Flags
 from pipetree.config.logic import Logic
@@ -71,6 +72,10 @@ class Pipeline:
     given_vars: frozenset[str] = frozenset()
     """Those that the caller set, and not the file."""
     secret_vars: frozenset[str] = frozenset()
+    environment: str | None = None
+    """None is production."""
+    document: Document | None = None
+    """Its `unit_tests` are read only when they are needed, so that a stale one never stops a run."""
 
     def locate(self, path: str) -> str:
         """A path from the file as the engine must be given it: an absolute path, or a URL as it is."""

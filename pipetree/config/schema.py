@@ -9,13 +9,14 @@ from pipetree.config.fields import Model
 from pipetree.config.pipeline import Defaults, EngineKeys
 from pipetree.config.systems import SYSTEM_TYPES
 from pipetree.config.tables import TableKeys
+from pipetree.config.unit_tests import UnitTest
 
 _SCALAR = ["string", "number", "boolean"]
 
 
 def json_schema() -> dict[str, Any]:
     systems = list(dict.fromkeys(SYSTEM_TYPES.values()))
-    models: list[type[Model]] = [EngineKeys, Defaults, TableKeys, *systems]
+    models: list[type[Model]] = [EngineKeys, Defaults, TableKeys, UnitTest, *systems]
     _, found = models_json_schema([(model, "validation") for model in models])
 
     def mapping_of(value: object) -> dict[str, Any]:
@@ -34,6 +35,7 @@ def json_schema() -> dict[str, Any]:
             "vars": {"anyOf": [mapping_of({"type": _SCALAR}), layer]},
             "defaults": ref(Defaults),
             "systems": mapping_of({"anyOf": list(map(ref, systems))}),
+            "unit_tests": {"anyOf": [mapping_of(ref(UnitTest)), layer]},
             "notifications": {},
         },
         "patternProperties": {"^x-": {}},

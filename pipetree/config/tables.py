@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from pipetree.config.checks import Check
 from pipetree.config.document import KeyPath
-from pipetree.config.fields import Columns, Model, Name, Tags, Text, as_list
+from pipetree.config.fields import Columns, FullName, Model, Name, Tags, Text, as_list
 from pipetree.config.incremental import Incremental, Window
 
 Strategy = Literal["replace", "append", "scd1", "scd2"]
@@ -30,6 +30,10 @@ class Merge(Model):
     snapshot: bool = False
     snapshot_allow_empty: bool = False
     snapshot_max_missing_ratio: float = Field(default=0.5, ge=0, le=1)
+
+
+class ColumnKeys(Model):
+    renamed_from: Text | None = None
 
 
 class TableKeys(Model):
@@ -56,6 +60,13 @@ class TableKeys(Model):
     deterministic: bool = False
     incremental: Incremental | None = None
     window: Window | None = None
+    renamed_from: FullName | None = None
+    columns: dict[Text, ColumnKeys] = Field(default_factory=dict)
+
+    @property
+    def renamed_columns(self) -> dict[str, str]:
+        """From each old name to the new."""
+        return {each.renamed_from: name for name, each in self.columns.items() if each.renamed_from}
 
     @property
     def sliced_by(self) -> tuple[str, ...]:
@@ -82,14 +93,23 @@ class Table(TableKeys):
     def quarantine(self) -> "Table | None":
         if not any(check.on_fail == "quarantine" for check in self.checks):
             return None
-        fqn, name = f"{self.fqn}_quarantine", f"{self.name}_quarantine"
         return Table(
-            fqn=fqn, name=name, layer=self.layer, source=self.source, strategy="append", is_quarantine=True
+            fqn=quarantine_of(self.fqn),
+            name=quarantine_of(self.name),
+            layer=self.layer,
+            source=self.source,
+            strategy="append",
+            columns=self.columns,
+            is_quarantine=True,
         )
 
     @property
     def keys(self) -> KeyPath:
         return (self.layer, "tables", self.name)
+
+
+def quarantine_of(name: str) -> str:
+    return f"{name}_quarantine"
 
 
 def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
@@ -129,6 +149,14 @@ def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
         yield ("incremental",), "`new_rows_of` needs `logic`; a source of `type: delta` has `new_rows: true`"
     if table.window and table.strategy != "replace":
         yield ("window",), "`window` needs the strategy replace"
+    renamed = {name: each.renamed_from.lower() for name, each in table.columns.items() if each.renamed_from}
+    names, old_names = set(map(str.lower, renamed)), list(renamed.values())
+    for name, old in renamed.items():
+        if old in names or old_names.count(old) > 1:
+            yield (
+                ("columns", name, "renamed_from"),
+                f"{old!r} is part of another rename, or is this very column",
+            )
 
 
 def doubts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pipetree.load.log import LABEL, WIDENED, Commit
+from pipetree.load.log import LABEL, RENAMED, WIDENED, Commit
 
 NEXT_KEY = "pipetree.next_key"
 
@@ -31,6 +31,7 @@ def commit_of(
     overwrites = (
         "REPLACE TABLE" in operation or operation == "TRUNCATE" or parameters.get("mode") == "Overwrite"
     )
+    reshapes = info.get("userMetadata") in (WIDENED, RENAMED) or operation in ("ADD COLUMN", "ADD COLUMNS")
     return Commit(
         number,
         time,
@@ -41,5 +42,6 @@ def commit_of(
         next_key,
         changes_rows=has_data or changes_columns or operation == "RESTORE",
         changes_columns=changes_columns,
-        rebuilds=overwrites and is_unconditional and info.get("userMetadata") != WIDENED,
+        rebuilds=overwrites and is_unconditional and not reshapes,
+        reshapes=reshapes,
     )

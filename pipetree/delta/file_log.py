@@ -1,8 +1,10 @@
 """Reads a table's log from its files, which needs no engine."""
 
 import json
+import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -83,6 +85,24 @@ class FileLog:
         text = self._text(number)
         for sign, kind in ((1, "add"), (-1, "remove")):
             yield from ((sign, file) for file in _actions_in(text, kind) if file.get("dataChange", True))
+
+    def files_lost_since(self, number: int, head: int) -> list[Any]:
+        """Those of this version that later commits have removed."""
+        lost, added = dict[str, Any](), set[str]()
+        for later in range(number + 1, head + 1):
+            lost |= {
+                each["path"]: each for each in self._actions(later, "remove") if each["path"] not in added
+            }
+            added |= {each["path"] for each in self._actions(later, "add")} - lost.keys()
+        return list(lost.values())
+
+    def missing(self, paths: Iterable[str]) -> list[str]:
+        wanted = defaultdict(set)
+        for folder, name in map(posixpath.split, paths):
+            wanted[folder].add(name)
+        return sorted(
+            name for folder, names in wanted.items() for name in names - set(self.files.children(folder))
+        )
 
     def _commit(self, number: int) -> Commit:
         if number not in self._commits:

@@ -5,16 +5,35 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from pyspark.sql import DataFrame
+
 from pipetree.delta.commits import commit_of
 from pipetree.delta.file_log import FileLog
 from pipetree.engines.base import Engine
-from pipetree.engines.sql import table_name
+from pipetree.load.continued import Continued
 from pipetree.load.log import Commit, TableLog, Version
 
 
 def log_of(engine: Engine, fqn: str) -> TableLog:
     folder = engine.folder(fqn)
-    return log_at(engine, folder) if folder else SqlLog(engine, fqn)
+    own = log_at(engine, folder) if folder else SqlLog(engine, fqn)
+    clone = engine.catalog.clones.get(fqn.lower())
+    return Continued(own, log_of(in_production(engine), clone.of), clone) if clone else own
+
+
+def in_production(engine: Engine) -> Engine:
+    return engine.seeing(engine.catalog.of_production())
+
+
+def rows_at(engine: Engine, fqn: str, log: TableLog, number: int) -> DataFrame:
+    if isinstance(log, Continued):
+        if (own := log.own_number(number)) is None:
+            return rows_at(in_production(engine), log.clone.of, log.original, number)
+        log, number = log.own, own
+    options = {"versionAsOf": str(number), "ignoreMissingFiles": "false"}
+    if isinstance(log, FileLog):
+        return engine.load("delta", log.root, options)
+    return engine.spark.read.options(**options).table(engine.sql_name(fqn))
 
 
 def log_at(engine: Engine, folder: str) -> FileLog:
@@ -69,7 +88,9 @@ class SqlLog:
 
     def _read(self, limit: int) -> bool:
         """The newest commits. True if there are no older ones."""
-        history = self._engine.spark.sql(f"DESCRIBE HISTORY {table_name(self._fqn)} LIMIT {limit:d}")
+        history = self._engine.spark.sql(
+            f"DESCRIBE HISTORY {self._engine.sql_name(self._fqn)} LIMIT {limit:d}"
+        )
         wanted = (
             "version",
             "operation",

@@ -11,7 +11,7 @@ from pipetree.config.tables import Table
 from pipetree.delta.log import log_of
 from pipetree.delta.names import folded
 from pipetree.engines.base import Detail, Engine, NewColumn
-from pipetree.engines.sql import bigint, fields_in, literal, quote, table_name
+from pipetree.engines.sql import bigint, fields_in, literal, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.load.log import TableLog
 
@@ -23,10 +23,14 @@ class Target:
     def __init__(
         self, engine: Engine, table: Table, before_commit: Callable[[], None] = lambda: None
     ) -> None:
-        self.before_commit = before_commit
+        self._before_commit = before_commit
         self.engine = engine
         self.table = table
-        self.name = table_name(table.fqn)
+        self.name = engine.sql_name(table.fqn)
+
+    def before_commit(self) -> None:
+        self.engine.catalog.check_writable(self.table.fqn)
+        self._before_commit()
 
     @property
     def relation(self) -> str:

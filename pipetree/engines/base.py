@@ -70,6 +70,9 @@ class Tables(Protocol):
     def folder(self, fqn: str) -> str | None:
         """None unless its files may be read directly."""
 
+    def sql_name(self, fqn: str) -> str:
+        """That under which it is stored."""
+
     def columns(self, fqn: str) -> StructType:
         """Of a stored table."""
 
@@ -119,6 +122,13 @@ class Tables(Protocol):
 
     def set_description(self, fqn: str, text: str) -> None: ...
 
+    def restore(self, fqn: str, number: int) -> None: ...
+
+    def create_schema_of(self, fqn: str) -> None: ...
+
+    def forget(self, fqn: str) -> None:
+        """Drops its name from the session, and with it a table that the session's own catalog keeps."""
+
 
 class Engine(Reader, Tables, Protocol):
     @property
@@ -127,6 +137,9 @@ class Engine(Reader, Tables, Protocol):
     @property
     def is_cold(self) -> bool:
         """Whether it has only just started, so that the first use of anything is slow."""
+
+    def seeing(self, catalog: Catalog) -> "Engine":
+        """The same engine, with names resolved by that catalog."""
 
     def truly_typed(self, frame: DataFrame) -> DataFrame:
         """With a schema that says what is computed."""

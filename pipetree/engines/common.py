@@ -1,5 +1,6 @@
 """What all engines do alike, through the DataFrame API and SQL."""
 
+import copy
 import threading
 import time
 import uuid
@@ -42,6 +43,11 @@ class CommonEngine:
         self.catalog.assume_new_session()
         return self
 
+    def seeing(self, catalog: Catalog) -> Self:
+        other = copy.copy(self)
+        other.catalog = catalog
+        return other
+
     def files(self, path: str) -> Files:
         raise NotImplementedError
 
@@ -78,17 +84,20 @@ class CommonEngine:
     def folder(self, fqn: str) -> str | None:
         return self.catalog.find(fqn).folder
 
+    def sql_name(self, fqn: str) -> str:
+        return table_name(self.catalog.stored_name(fqn))
+
     def columns(self, fqn: str) -> StructType:
-        return self.spark.table(table_name(fqn)).schema
+        return self.spark.table(self.sql_name(fqn)).schema
 
     def name_of(self, fqn: str) -> str:
-        return table_name(fqn)
+        return self.sql_name(fqn)
 
     def relation(self, fqn: str) -> str:
-        return table_name(fqn)
+        return self.sql_name(fqn)
 
     def deletion(self, fqn: str, condition: str) -> str:
-        return f"DELETE FROM {table_name(fqn)} WHERE {condition}"
+        return f"DELETE FROM {self.sql_name(fqn)} WHERE {condition}"
 
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         return (reader or self.spark).table(self.name_of(fqn))
@@ -110,8 +119,8 @@ class CommonEngine:
                 # Platforms word a refusal in their own ways. If one row can be pinned, the fault is the batch's.
                 if self._pins_one_row():
                     raise
-        schema, folder = fqn.lower().partition(".")[0], self.folder(fqn)
-        self._names.create_schema(schema, folder and folder.rpartition("/")[0])
+        self.create_schema_of(fqn)
+        schema = self.catalog.stored_name(fqn).partition(".")[0]
         parked = resources.enter_context(parked_in_a_table(frame, schema))
         self._can_checkpoint = False
         return parked
@@ -156,8 +165,8 @@ class CommonEngine:
             writer.save(folder)
             self.catalog.find(fqn)
         else:
-            self._names.create_schema(fqn.lower().partition(".")[0])
-            writer.saveAsTable(table_name(fqn))
+            self.create_schema_of(fqn)
+            writer.saveAsTable(self.sql_name(fqn))
 
     def would_lose(self, columns: StructType) -> bool:
         return False
@@ -172,13 +181,24 @@ class CommonEngine:
 
     def add_columns(self, fqn: str, columns: Sequence[NewColumn]) -> None:
         added = (f"{quote(each.name)} {ddl(each.kind)} AFTER {quote(each.after)}" for each in columns)
-        self.execute(fqn, f"ALTER TABLE {table_name(fqn)} ADD COLUMNS ({', '.join(added)})")
+        self.execute(fqn, f"ALTER TABLE {self.sql_name(fqn)} ADD COLUMNS ({', '.join(added)})")
 
     def set_description(self, fqn: str, text: str) -> None:
-        self.execute(fqn, f"COMMENT ON TABLE {table_name(fqn)} IS {literal(text)}")
+        self.execute(fqn, f"COMMENT ON TABLE {self.sql_name(fqn)} IS {literal(text)}")
+
+    def restore(self, fqn: str, number: int) -> None:
+        self.execute(fqn, f"RESTORE TABLE {self.sql_name(fqn)} TO VERSION AS OF {number:d}")
+
+    def create_schema_of(self, fqn: str) -> None:
+        schema, folder = self.catalog.stored_name(fqn).partition(".")[0], self.folder(fqn)
+        self._names.create_schema(schema, folder and folder.rpartition("/")[0])
+
+    def forget(self, fqn: str) -> None:
+        self._names.unregister(self.catalog.stored_name(fqn))
+        self.catalog.forget(fqn)
 
     def detail(self, fqn: str) -> Detail:
-        (row,) = self.collect(self.spark.sql(f"DESCRIBE DETAIL {table_name(fqn)}"))
+        (row,) = self.collect(self.spark.sql(f"DESCRIBE DETAIL {self.sql_name(fqn)}"))
         has_identity = "identityColumns" in row.tableFeatures
         cluster_by = row.asDict().get("clusteringColumns") or ()
         return Detail(

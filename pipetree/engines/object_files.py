@@ -2,12 +2,14 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import IO
 
 from pipetree.storage.files import FileFacts, alternatives, is_hidden
 
+_COPIES_AT_ONCE = 16
 _VARIABLES = {
     "spark.hadoop.fs.s3a.access.key": "AWS_ACCESS_KEY_ID",
     "spark.hadoop.fs.s3a.secret.key": "AWS_SECRET_ACCESS_KEY",
@@ -84,8 +86,19 @@ class ObjectFiles:
         self._store.put(self._key(path), text.encode())
 
     def remove(self, path: str) -> None:
+        # From the last name back, so that what is left of a log is still a log.
         with suppress(FileNotFoundError):
-            self._store.delete(self._key(path))
+            self._store.delete(sorted(self._keys_in(path), reverse=True) or self._key(path))
+
+    def copy_table(self, folder: str, to: str) -> None:
+        """The store copies each object by itself. The log is listed first, so that all that it names is there."""
+        log, start = self._keys_in(f"{folder}/_delta_log"), len(self._key(folder))
+        data = [key for key in self._keys_in(folder) if not key[start:].startswith("/_delta_log")]
+        with ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
+            list(pool.map(lambda key: self._store.copy(key, self._key(to) + key[start:]), [*data, *log]))
+
+    def _keys_in(self, folder: str) -> list[str]:
+        return [each["path"] for each in self._store.list(self._key(folder)).collect() if each["size"]]
 
     def _key(self, path: str) -> str:
         return path.removeprefix(self._bucket).strip("/")

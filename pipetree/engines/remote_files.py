@@ -70,6 +70,9 @@ class SparkFiles:
             path
         )
 
+    def copy_table(self, folder: str, to: str) -> None:
+        raise NotImplementedError
+
     def _listed(self, root: str, pattern: str) -> DataFrame:
         reader = self._spark.read.format("binaryFile").option("recursiveFileLookup", "true")
         return reader.load(posixpath.join(escaped(root), pattern).rstrip("/"))
@@ -117,6 +120,11 @@ class HadoopFiles(SparkFiles):
     def remove(self, path: str) -> None:
         system, located = self._located(path)
         system.delete(located, True)
+
+    def copy_table(self, folder: str, to: str) -> None:
+        jvm: Any = self._spark._jvm
+        system, located = self._located(folder)
+        jvm.org.apache.hadoop.fs.FileUtil.copy(system, located, *self._located(to), False, system.getConf())
 
     def _located(self, path: str) -> tuple[Any, Any]:
         jvm: Any = self._spark._jvm

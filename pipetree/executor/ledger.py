@@ -2,10 +2,11 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from pipetree.adapters.messages import error_message
@@ -14,6 +15,7 @@ from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.results import FAILURES, Status, TableResult
 from pipetree.executor.run import Run
 from pipetree.storage.records import KEPT_RUNS, Store
+from pipetree.storage.undos import Undos
 
 log = logging.getLogger(__name__)
 
@@ -75,6 +77,16 @@ class Ledger:
             for name in names[:-KEPT_RUNS]:
                 self._store.remove("runs", name)
                 self._store.remove(f"results/{name}")
+                self._store.remove(f"before/{id_in(name)}")
+                self._undos.forget(name)
+
+    def check_no_undo_holds(self, tables: Collection[str]) -> None:
+        self._undos.check_clear(tables)
+
+    def check_not_undone(self, start: Start) -> None:
+        if self._undos.has_reached(start.name, "begun"):
+            message = f"run {start.execution_id} has been undone. Start a new run"
+            raise PipetreeError(Code.RESUME_REFUSED, message)
 
     def remember(self, result: TableResult) -> None:
         if result.status in FAILURES or not result.started_at:
@@ -137,10 +149,20 @@ class Ledger:
                 )
         return kept
 
+    def standing_after(self, start: Start) -> list[Start]:
+        """The later runs that are not undone."""
+        later = (name for name in self.names() if name > start.name)
+        return [self.start(name) for name in later if not self._undos.has_reached(name, "done")]
+
+    @cached_property
+    def _undos(self) -> Undos:
+        """As they were when first asked for, which is under the locks."""
+        return Undos(self._store)
+
     def _written_since(
         self, start: Start, has_written: Callable[[str, int], bool]
     ) -> Iterator[tuple[int, str]]:
-        for later in (self.start(name) for name in self.names() if name > start.name):
+        for later in self.standing_after(start):
             succeeded = set(self._store.names(f"results/{later.name}"))
             for fqn in sorted(
                 set(later.tables) & set(start.tables), key=lambda fqn: (fqn not in succeeded, fqn)

@@ -20,6 +20,7 @@ class Locks:
     def __init__(self, folder: str | None, held: ExitStack) -> None:
         self._folder = folder and Path(folder)
         self._held = held
+        self._claimed: set[str] = set()
 
     @contextmanager
     def gate(self) -> Iterator[None]:
@@ -36,13 +37,14 @@ class Locks:
         except OSError as error:
             raise PipetreeError(Code.RECORD_UNWRITABLE, f"the run cannot take its locks: {error}") from error
 
-    def claim(self, tables: Set[str], execution_id: int | None) -> None:
-        """Without an id, it is `pipetree adopt` that claims them."""
+    def claim(self, tables: Set[str], execution_id: int | None, command: str = "adopt") -> None:
+        """Without an id, it is that other command which claims them."""
         if not self._folder:
             return
         from filelock import FileLock, Timeout
 
-        wanted = {fqn.lower() for fqn in tables}
+        if not (wanted := {fqn.lower() for fqn in tables} - self._claimed):
+            return
         for claim in self._folder.glob("*.claim"):
             try:
                 with FileLock(claim.with_suffix(".lock"), blocking=False):
@@ -50,16 +52,17 @@ class Locks:
             except Timeout:
                 other = json.loads(claim.read_text())
                 if shared := sorted(wanted.intersection(other["tables"])):
-                    holder = "adopt" if other["execution_id"] is None else f"run {other['execution_id']}"
+                    run = other["execution_id"]
+                    holder = other.get("command", "adopt") if run is None else f"run {run}"
                     message = f"{holder} (process {other['pid']}) holds {some_of(shared, 5)}"
                     raise PipetreeError(
                         Code.LOCK_HELD, f"{message}. Wait for it to end, or stop it"
                     ) from None
         claim = self._folder / f"{uuid.uuid4().hex}.claim"
         self._held.enter_context(FileLock(claim.with_suffix(".lock")))
-        claim.write_text(
-            json.dumps({"execution_id": execution_id, "pid": os.getpid(), "tables": sorted(wanted)})
-        )
+        holder_keys = {"execution_id": execution_id, "command": command, "pid": os.getpid()}
+        claim.write_text(json.dumps(holder_keys | {"tables": sorted(wanted)}))
+        self._claimed |= wanted
 
 
 def _remove(claim: Path) -> None:

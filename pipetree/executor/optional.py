@@ -1,6 +1,6 @@
 """The members that an adapter may have, beyond those that it must. `docs/adapters.md` is the guide."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import Protocol, TypeGuard, TypeVar
 
 from pipetree.adapters.base import Table
@@ -43,6 +43,11 @@ class TakesLocks(Protocol):
 class ChecksSchemas(Protocol):
     def check_schemas(self, tables: Iterable[str], *, init: bool = False) -> None:
         """`tables` has parents first."""
+
+
+class PreparesTables(Protocol):
+    def prepare_tables(self, run: Run, claim: Callable[[Set[str]], None], *, fresh: bool) -> None:
+        """Renames tables, or copies them into the project's environment. `claim` locks tables beyond the run's."""
 
 
 class StartsRun(Protocol):

@@ -10,7 +10,7 @@ from pipetree.config.incremental import Flags
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.executor.ledger import Ledger
 from pipetree.executor.locks import Locks
-from pipetree.executor.optional import LooksForRows, StartsRun, VouchesForLoads, offers
+from pipetree.executor.optional import LooksForRows, PreparesTables, StartsRun, VouchesForLoads, offers
 from pipetree.executor.retry import RetryPolicy
 from pipetree.executor.run import Run, stamp_of
 from pipetree.executor.runtime import Runtime
@@ -26,6 +26,7 @@ class NewRun:
     execution_id: int | None = None
     tags: tuple[str, ...] = ()
     flags: Flags = field(default_factory=Flags)
+    fresh: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Starter:
             run = self._run(project, request)
             if request.execution_id is None and self.ledger:
                 run = replace(run, execution_id=self.ledger.next_id(run.stamp))
-            self.locks.claim(run.tables, run.execution_id)
+            self._prepare(run, request.fresh)
             self._announce(run)
             if self.ledger:
                 self.ledger.record_start(run)
@@ -74,8 +75,14 @@ class Starter:
         tables = project.pipeline.tables
         if gone := [fqn for fqn in start.tables if fqn not in tables]:
             raise PipetreeError(Code.RESUME_REFUSED, f"the pipeline file no longer declares {some_of(gone)}")
+        again = NewRun(
+            frozenset(start.tables), start.init, start.execution_id, tuple(start.tags), start.flags
+        )
+        run = self._run(project, again)
         with self.locks.gate():
-            self.locks.claim(set(start.tables), start.execution_id)
+            self.locks.claim(run.tables, run.execution_id)
+            self.ledger.check_not_undone(start)
+            self._prepare(run, False)
         adapter = self.adapter
         kept = self.ledger.resume(
             start,
@@ -90,10 +97,7 @@ class Starter:
             check_init_is_allowed(project, set(start.tables) - kept.keys())
         if kept.keys() >= set(start.tables):
             log.info("nothing is left to do")
-        again = NewRun(
-            frozenset(start.tables), start.init, start.execution_id, tuple(start.tags), start.flags
-        )
-        run = replace(self._run(project, again), is_resumed=True, kept=kept, started_at=start.started_at)
+        run = replace(run, is_resumed=True, kept=kept, started_at=start.started_at)
         self._announce(run)
         return run
 
@@ -116,6 +120,25 @@ class Starter:
             flags=request.flags,
             started_at=now,
         )
+
+    def _prepare(self, run: Run, fresh: bool) -> None:
+        def claim(tables: Set[str]) -> None:
+            self.locks.claim(tables, run.execution_id)
+            if self.ledger:
+                self.ledger.check_no_undo_holds(tables)
+
+        claim(run.tables)
+        if self.ledger:
+            # A table that is half put back must not be read either.
+            self.ledger.check_no_undo_holds(
+                {each for fqn in run.tables for each in run.project.tree.parents[fqn]}
+            )
+        if offers(self.adapter, PreparesTables):
+            self.adapter.prepare_tables(run, claim, fresh=fresh)
+        elif run.project.pipeline.environment:
+            raise PipetreeError(
+                Code.NOT_SUPPORTED, "this adapter has no environments, and would write production"
+            )
 
     def _announce(self, run: Run) -> None:
         if offers(self.adapter, StartsRun):

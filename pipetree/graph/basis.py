@@ -50,6 +50,12 @@ def basis_of(pipeline: Pipeline, table: Table) -> Basis:
     return basis
 
 
+def imports_of(pipeline: Pipeline, logic: Logic) -> dict[str, bytes]:
+    basis = Basis()
+    _add_python(basis, pipeline, logic)
+    return basis.imports
+
+
 def without_default_catalog(name: str) -> str:
     return name.replace("`", "").lower().removeprefix("spark_catalog.")
 

@@ -74,6 +74,20 @@ def with_references_resolved(document: Document, table: Table, names: Names) -> 
     return table.model_copy(update={"checks": tuple(checks)}) if checks else table
 
 
+def reads_of(pipeline: Pipeline, table: Table) -> Reads:
+    """By its logic or its source."""
+    if not (logic := pipeline.logic.get(table.fqn)):
+        return source_reads(pipeline, table)
+    try:
+        return (
+            sql_reads(script_of(logic.text).query)
+            if logic.is_sql
+            else python_reads(logic.text, pipeline.vars)
+        )
+    except ExtraStatement:
+        return Reads()
+
+
 def _reads_of_file(document: Document, logic: Logic) -> Reads:
     try:
         script = script_of(logic.text)

@@ -3,16 +3,18 @@
 import logging
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pipetree.config.document import read_document
+from pipetree.config.environments import checked_environment
 from pipetree.config.loader import load_pipeline
-from pipetree.config.pipeline import Pipeline, is_url
+from pipetree.config.pipeline import RUN_LOG, Pipeline, is_url
 from pipetree.errors import Code, refuse_if_any
 from pipetree.graph.dependencies import find_inputs, with_references_resolved
 from pipetree.graph.incremental import check_incremental
 from pipetree.graph.names import Names
+from pipetree.graph.strictness import strict_problems
 from pipetree.graph.tree import CycleError, Tree, reachable
 
 log = logging.getLogger(__name__)
@@ -34,11 +36,15 @@ def load_project(
     warehouse: PathLike | None = None,
     engine: str | None = None,
     vars: Mapping[str, object] | None = None,
+    env: str | None = None,
     provisional: bool = False,
+    strict: bool = False,
+    quiet: bool = False,
 ) -> Project:
     """Logs the file's warnings, and raises `PipetreeError` with all of its problems.
 
     A `provisional` project only has to say where the warehouse is, so its variables may be unknown.
+    Under `strict` a warning is a problem, and under `quiet` it is not logged.
     """
     document = read_document(Path(path))
     overrides = {"warehouse": _from_working_directory(warehouse), "type": engine}
@@ -47,6 +53,8 @@ def load_project(
         engine_keys={key: value for key, value in overrides.items() if value is not None},
         given_vars={name: str(value) for name, value in (vars or {}).items()},
     )
+    if env is not None:
+        pipeline = in_environment(pipeline, env)
     if provisional:
         of_engine = [
             each
@@ -75,10 +83,16 @@ def load_project(
         tree = Tree(parents)
     except CycleError as error:
         document.error(error.code, pipeline.tables[error.path[0]].keys, error.problems[0].message)
-    for warning in document.warnings:
+    if strict:
+        document.problems += dict.fromkeys([*document.warnings, *strict_problems(pipeline, names)])
+    for warning in () if strict or quiet else document.warnings:
         log.warning("%s", warning)
-    refuse_if_any(document.problems)
+    refuse_if_any(list(dict.fromkeys(document.problems)))
     return Project(pipeline, tree, {fqn: own.undeclared for fqn, own in inputs.items() if own.undeclared})
+
+
+def in_environment(pipeline: Pipeline, name: str) -> Pipeline:
+    return replace(pipeline, environment=checked_environment(name, [*pipeline.tables, RUN_LOG]))
 
 
 def _from_working_directory(path: PathLike | None) -> str | None:

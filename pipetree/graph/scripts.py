@@ -70,6 +70,20 @@ def script_of(sql: str) -> Script:
     return script
 
 
+def without_layout(sql: str) -> list[str]:
+    """Its words, without comments and a last semicolon. Keywords and functions are in upper case."""
+    words = []
+    for statement in _statements(sql):
+        kinds = [None, *(token.token_type for token in statement), None]
+        for token, before, after in zip(statement, kinds, kinds[2:], strict=False):
+            written, kind = sql[token.start : token.end + 1], token.token_type
+            is_name = before in (TokenType.ALIAS, TokenType.DOT) and kind != TokenType.SELECT
+            is_keyword = kind != TokenType.VAR or after == TokenType.L_PAREN
+            is_folded = is_keyword and not is_name and not set(written) & set("'\"`")
+            words.append(" ".join(written.upper().split()) if is_folded else written)
+    return words or [sql]
+
+
 def is_query(sql: str) -> bool:
     statements = _statements(sql)
     words = _words(statements[0], sql) if statements else [""]

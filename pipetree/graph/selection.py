@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from pipetree.errors import Code, PipetreeError, some_of
 from pipetree.graph.matching import Matcher
@@ -13,7 +14,9 @@ log = logging.getLogger(__name__)
 
 Reasons = dict[str, str]
 """Tables, each with why it is in: one of `_REASONS`."""
-_REASONS = ("target", "tag", "dependent", "dependency")
+Modified = Callable[[], set[str]]
+"""Gives the tables that `state:modified` matches."""
+_REASONS = ("target", "modified", "tag", "dependent", "dependency")
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,15 @@ class Selection:
     flows: tuple[str, ...] = ()
 
 
-def select_tables(project: Project, selection: Selection) -> Reasons:
-    tree, evaluator = project.tree, _Evaluator(project)
+def select_tables(project: Project, selection: Selection, modified: Modified | None = None) -> Reasons:
+    """It is empty only by `state:modified`."""
+    tree, evaluator = project.tree, _Evaluator(project, modified)
     chosen = evaluator.named(selection)
     if selection.tags:
         tagged = {fqn for atom in _tag_atoms(selection.tags) for fqn in evaluator.atom(atom)}
         narrowed = selection.select or selection.nodes or selection.flows
         chosen = {fqn: why if narrowed else "tag" for fqn, why in chosen.items() if fqn in tagged}
-        if not chosen:
+        if not (chosen or evaluator.may_be_empty):
             raise PipetreeError(Code.EMPTY_SELECTION, "none of the named tables has one of the given tags")
     if selection.with_dependents:
         chosen = dict.fromkeys(tree.with_descendants(chosen), "dependent") | chosen
@@ -43,7 +47,7 @@ def select_tables(project: Project, selection: Selection) -> Reasons:
         chosen = dict.fromkeys(tree.with_ancestors(chosen), "dependency") | chosen
     tags = [(atom,) for atom in _tag_atoms(selection.exclude_tags)]
     excluded = {fqn for group in parse(selection.exclude) + tags for fqn in evaluator.excluded(group)}
-    if not chosen.keys() - excluded:
+    if not (chosen.keys() - excluded or evaluator.may_be_empty):
         raise PipetreeError(Code.EMPTY_SELECTION, "the selection is empty once the exclusions are removed")
     return {fqn: chosen[fqn] for fqn in tree.order if fqn in chosen and fqn not in excluded}
 
@@ -61,8 +65,10 @@ def check_selection_given(project: Project, selection: Selection) -> None:
 
 
 class _Evaluator:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, modified: Modified | None) -> None:
         self._project = project
+        self._modified = modified and cache(modified)
+        self.may_be_empty = False
         self._matcher = Matcher(project)
 
     def named(self, selection: Selection) -> Reasons:
@@ -79,8 +85,12 @@ class _Evaluator:
         return _union(map(self._selected, parse(selection.select)))
 
     def atom(self, atom: Atom) -> Reasons:
-        why = "tag" if atom.method == "tag" else "target"
-        return _union(self._grown(self._matcher.matches(atom), why, atom.ancestors, atom.descendants))
+        if atom.method == "state":
+            assert self._modified
+            found, why, self.may_be_empty = self._modified(), "modified", True
+        else:
+            found, why = self._matcher.matches(atom), "tag" if atom.method == "tag" else "target"
+        return _union(self._grown(found, why, atom.ancestors, atom.descendants))
 
     def excluded(self, group: Group) -> Reasons:
         unmatched = []
@@ -95,13 +105,13 @@ class _Evaluator:
                 return {}
 
         found, _ = _intersection(group, lenient)
-        for message in unmatched or ([] if found else [f"{_text(group)!r} is empty"]):
+        for message in unmatched or ([] if found or _is_by_state(group) else [f"{_text(group)!r} is empty"]):
             log.warning("an exclusion matches nothing: %s", message)
         return found
 
     def _selected(self, group: Group) -> Reasons:
         found, plain = _intersection(group, self.atom)
-        if not found:
+        if not (found or _is_by_state(group)):
             message = f"no table matches all of {_text(group)!r}. A comma intersects; a space unites"
             raise PipetreeError(Code.EMPTY_SELECTION, message)
         if removed := sorted(plain - found.keys()):
@@ -150,6 +160,10 @@ def tags_in(values: tuple[str, ...]) -> tuple[str, ...]:
 
 def _tag_atoms(values: tuple[str, ...]) -> list[Atom]:
     return [Atom(f"tag:{tag}", "tag", tag) for tag in tags_in(values)]
+
+
+def _is_by_state(group: Group) -> bool:
+    return any(atom.method == "state" for atom in group)
 
 
 def _text(group: Group) -> str:

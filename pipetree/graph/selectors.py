@@ -9,7 +9,7 @@ MAX_CHARACTERS = 1_000_000
 MAX_PATTERNS = 1_000
 """Atoms other than plain names, each of which may cost a pass over all tables."""
 
-_METHODS = ("tag", "source")
+_METHODS = ("tag", "source", "state")
 _ATOM = re.compile(r"(\+?)(?:([^+:]*):)?([^+:]+)(\+?)")
 
 
@@ -49,10 +49,14 @@ def _atom(text: str, group: str) -> Atom:
         raise PipetreeError(Code.SELECTOR_SYNTAX, f"a name is missing beside a comma in {group[:200]!r}")
     found = _ATOM.fullmatch(text)
     if not found:
-        forms = "NAME, a pattern with *, tag:T or source:SYSTEM.OBJECT, with + before or after it"
+        forms = (
+            "NAME, a pattern with *, tag:T, source:SYSTEM.OBJECT or state:modified, with + before or after it"
+        )
         raise PipetreeError(Code.SELECTOR_SYNTAX, f"{text[:200]!r} is not a selector. Write {forms}")
     before, method, pattern, after = found.groups()
     if method is not None and method.lower() not in _METHODS:
         hint = did_you_mean(method, _METHODS, or_list=True)
         raise PipetreeError(Code.SELECTOR_SYNTAX, f"{text[:200]!r} begins with an unknown method.{hint}")
+    if method and method.lower() == "state" and pattern.lower() != "modified":
+        raise PipetreeError(Code.SELECTOR_SYNTAX, f"{text[:200]!r} names no state. Write state:modified")
     return Atom(text, method and method.lower(), pattern, bool(before), bool(after))

@@ -48,10 +48,9 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     if isinstance(table.this, exp.Func):
         if table.this.name.lower() != "identifier":
             return
-        if (name := _constant(next(iter(table.this.expressions), None))) is None:
+        if (parts := identified(table)) is None:
             reads.unreadable.append((line, "IDENTIFIER(…) names a table only at run time"))
             return
-        parts = name.replace("`", "").split(".")
     else:
         parts = [part.name for part in table.parts]
     is_path = (
@@ -66,6 +65,16 @@ def _read_table(table: exp.Table, ctes: frozenset[str], reads: Reads) -> None:
     is_cte = len(parts) == 1 and parts[0].lower() in ctes
     if parts and not is_path and not is_cte:
         reads.add(parts, line)
+
+
+def identified(table: exp.Table) -> list[str] | None:
+    """The parts of the name in `IDENTIFIER(…)`, if it is written out."""
+    name = (
+        _constant(next(iter(table.this.expressions), None))
+        if table.this.name.lower() == "identifier"
+        else None
+    )
+    return None if name is None else name.replace("`", "").split(".")
 
 
 def _constant(node: exp.Expr | None) -> str | None:

@@ -116,6 +116,12 @@ class Foresight:
         pipeline = self.project.pipeline
         refresh = self._refresh(table, HeldBack(self.warehouse.store), -1)
         try:
+            if (
+                (old := table.renamed_from)
+                and not refresh.load.sink.log.head()
+                and self.warehouse.log(old).head()
+            ):
+                return Forecast(None, f"it is first renamed from {old}")
             if not (pipeline.is_stream(table) or pipeline.takes_new_rows(table)):
                 return Forecast(*refresh.decide()[:2])
             if not refresh.load.sink.log.head():

@@ -39,6 +39,7 @@ def is_local(pipeline: Pipeline) -> bool:
     return (
         (engine.type == "sail" or is_plain_spark)
         and not any(map(is_url, [pipeline.warehouse, pipeline.locate(engine.state or "")]))
+        and not pipeline.environment
         and not on_platform()
         and not (spark and spark.SparkSession.getActiveSession())
     )
@@ -47,7 +48,7 @@ def is_local(pipeline: Pipeline) -> bool:
 class LocalWarehouse:
     def __init__(self, pipeline: Pipeline) -> None:
         self._root = root = pipeline.warehouse.rstrip("/")
-        self.store, self.lock_folder = records_of(
+        self.store, self.lock_folder, *_ = records_of(
             pipeline, f"{root}/_pipetree", local_files, partial(warehouse_name, root)
         )
         named = (

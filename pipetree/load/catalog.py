@@ -1,5 +1,6 @@
 """From a table's name to where it is stored. Every read and write finds its table here, logic's too."""
 
+import copy
 import re
 import threading
 from collections.abc import Collection, Iterable
@@ -7,6 +8,8 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from pipetree.config.pipeline import folder_of
+from pipetree.errors import Code, PipetreeError
+from pipetree.load.continued import Clone
 
 
 class Place(NamedTuple):
@@ -52,9 +55,36 @@ class Catalog:
         self._declared = {fqn.lower() for fqn in declared}
         self._stored: dict[str, Place] = {}
         self._looking = threading.Lock()
+        self.environment: str | None = None
+        self.moved: dict[str, str] = {}
+        """The tables that are stored under other names than logic and the pipeline file give them."""
+        self.clones: dict[str, Clone] = {}
+
+    def of_production(self) -> "Catalog":
+        """The same tables, each by the name that it is stored under."""
+        plain = copy.copy(self)
+        plain.environment, plain.moved, plain.clones = None, {}, {}
+        return plain
+
+    def stored_name(self, fqn: str) -> str:
+        return self.moved.get(fqn.lower().removeprefix("spark_catalog."), fqn.lower())
+
+    def check_writable(self, fqn: str) -> None:
+        if self.environment and not self.stored_name(fqn).partition(".")[0].endswith(f"__{self.environment}"):
+            message = f"the environment {self.environment} has no {fqn} of its own; run it there first"
+            raise PipetreeError(Code.ENVIRONMENT_UNUSABLE, message)
 
     def find(self, fqn: str) -> Place:
-        fqn = fqn.lower()
+        return self._find(self.stored_name(fqn))
+
+    def folder_for(self, fqn: str) -> str | None:
+        """Where the warehouse would have it. Unlike `find`, this never opens a table."""
+        return self.warehouse and f"{self.warehouse}/{folder_of(self.stored_name(fqn))}"
+
+    def forget(self, fqn: str) -> None:
+        self._stored.pop(self.stored_name(fqn), None)
+
+    def _find(self, fqn: str) -> Place:
         if fqn in self._stored:
             return self._stored[fqn]
         with self._looking:
@@ -84,7 +114,8 @@ class Catalog:
             if re.fullmatch(r"\w+\.\w+", fqn, re.ASCII)
             and (any_table or words.issuperset(fqn.lower().split(".")))
         )
-        return [place for place in map(self.find, named) if place.is_stored]
+        moved = (name for fqn, name in self.moved.items() if any_table or words.issuperset(fqn.split(".")))
+        return [place for place in map(self._find, [*map(str.lower, named), *moved]) if place.is_stored]
 
     def assume_new_session(self) -> None:
         """It knows no name of another warehouse, so nobody has to list its names."""

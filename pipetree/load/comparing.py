@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pipetree.config.zones import is_same_zone
 from pipetree.load.journal import Journal
-from pipetree.load.log import TableLog, Version, commits_between
+from pipetree.load.log import TableLog, Version, lasting_commits
 from pipetree.load.record import Load
 from pipetree.load.steps import FIRST_LOAD
 
@@ -34,7 +34,7 @@ def differences(
             return Differences(f"the version of {name} is not known")
         if old is None:
             return Differences(f"it is not known which version of {name} its last load read")
-        if (commits := commits_between(log_of(name), old, new)) is None:
+        if (commits := lasting_commits(log_of(name), old, new)) is None:
             return Differences(f"the versions of {name} since its last load are gone")
         if any(commit.changes_rows for commit in commits):
             changed[name] = old
@@ -54,7 +54,7 @@ def _of_itself(journal: Journal, own: TableLog, load: Load) -> str | None:
         return "its imports, its description or the engine's settings changed"
     if not is_same_zone(then.time_zone, now.time_zone):
         return f"the time zone changed from {then.time_zone} to {now.time_zone}"
-    if (commits := commits_between(own, last.after, load.before)) is None:
+    if (commits := lasting_commits(own, last.after, load.before)) is None:
         return "the table's versions since its last load are gone"
     if changes := [commit for commit in commits if commit.changes_rows]:
         return "its last load is not recorded" if changes[-1].label else "another writer changed the table"

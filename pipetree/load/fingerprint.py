@@ -8,6 +8,8 @@ from pipetree.config.pipeline import Pipeline
 from pipetree.config.secrets import without_credentials
 from pipetree.config.tables import Table
 from pipetree.config.zones import ZONE
+from pipetree.graph.basis import imports_of
+from pipetree.graph.scripts import without_layout
 
 _WITHOUT_EFFECT = {
     "fqn",
@@ -21,10 +23,25 @@ _WITHOUT_EFFECT = {
     "timeout",
     "skip_unchanged",
     "deterministic",
+    "renamed_from",
 }
 
 
 def fingerprint(pipeline: Pipeline, table: Table) -> str:
+    return digest_of(_parts(pipeline, table))
+
+
+def code_digest(pipeline: Pipeline, table: Table) -> str:
+    """What `state:modified` compares."""
+    parts, logic = _parts(pipeline, table), pipeline.logic.get(table.fqn)
+    if logic and logic.is_sql:
+        parts["logic"] = without_layout(logic.text)
+    imports = imports_of(pipeline, logic) if logic and not logic.is_sql else {}
+    zone = pipeline.engine.timezone or pipeline.engine.conf.get(ZONE)
+    return digest_of([parts, settings_digest(pipeline, table, imports), zone])
+
+
+def _parts(pipeline: Pipeline, table: Table) -> dict[str, object]:
     """Keys at their defaults are left out, so that a release which adds one changes no fingerprint."""
     parts: dict[str, object] = {"table": table.model_dump(exclude=_WITHOUT_EFFECT, exclude_defaults=True)}
     if logic := pipeline.logic.get(table.fqn):
@@ -36,7 +53,7 @@ def fingerprint(pipeline: Pipeline, table: Table) -> str:
             }
     if table.source and (system := pipeline.systems.get(table.source.system)):
         parts["system"] = without_credentials(system.model_dump(exclude_defaults=True))
-    return digest_of(parts)
+    return parts
 
 
 def settings_digest(pipeline: Pipeline, table: Table, imports: Mapping[str, bytes]) -> str:

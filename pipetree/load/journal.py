@@ -23,9 +23,18 @@ class Pending(NamedTuple):
 class KeysGiven(NamedTuple):
     """No commit of this table, up to this version, had reserved `next_key` or a higher one."""
 
-    table_id: str
+    table_id: str | None
+    """None once the table's first load has been undone, so that it holds for the next table of this name."""
     version: int
     next_key: int
+
+
+class Bookmark(NamedTuple):
+    """How far a journal had got."""
+
+    last_load: str | None
+    pending: Any
+    rolled_back: list[int]
 
 
 class Journal:
@@ -83,12 +92,35 @@ class Journal:
         self.add(load, {"position": pending.end, "runs": runs}, has_new_rows=rows_written != 0)
         self.pending, self.rolled_back = None, []
 
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.loads[-1].key if self.loads else None, self._pending_as_data(), self.rolled_back)
+
+    def go_back(self, bookmark: Bookmark) -> None:
+        """It stays as it is if it never got there. The next load then checks it against the table, as always."""
+        if bookmark.last_load not in (None, *(load.key for load in self.loads)):
+            return
+        while self.loads and self.loads[-1].key != bookmark.last_load:
+            self.taken = patched(self.taken, self.loads.pop().undo or {})
+        self.rolled_back = bookmark.rolled_back
+        self._fill_pending(bookmark.pending)
+
+    def copy_to(self, store: Store, fqn: str) -> None:
+        if self.inherited_at:
+            name = self._store.names(f"sources/{self._fqn}")[-1]
+            if name not in store.names(f"sources/{fqn.lower()}"):
+                store.write(f"sources/{fqn.lower()}", name, self._store.read(f"sources/{self._fqn}", name))
+        elif self.loads or self.pending or self.keys:
+            other = Journal(store, fqn, self._clock).read(None, forgive_damage=True)
+            other._take_from(self)
+            other.save()
+            other.tidy()
+
+    def remove(self) -> None:
+        self._store.remove(f"sources/{self._fqn}")
+        self._store.remove(self._folder)
+
     def save(self) -> None:
         self._forget_old_loads()
-        pending = self.pending and {
-            "load": self.pending.load.as_data(),
-            "end": difference(self.taken["position"], self.pending.end),
-        }
         loads = [load.as_data() for load in self.loads]
         revision = int(self._names[-1].partition("-")[0]) + 1 if self._names else 1
         # The time breaks a tie with a write that timed out, and lands after its retry has gone on.
@@ -99,7 +131,7 @@ class Journal:
             {
                 "taken": self.taken,
                 "loads": loads,
-                "pending": pending,
+                "pending": self._pending_as_data(),
                 "keys": self.keys,
                 "rolled_back": self.rolled_back,
             },
@@ -124,10 +156,22 @@ class Journal:
         self.taken, self.loads = body["taken"], list(map(Load.from_data, body["loads"]))
         self.keys = KeysGiven(*body["keys"]) if body["keys"] else None
         self.rolled_back = body["rolled_back"]
-        if pending := body["pending"]:
-            self.pending = Pending(
-                Load.from_data(pending["load"]), patched(self.taken["position"], pending["end"])
-            )
+        self._fill_pending(body["pending"])
+
+    def _pending_as_data(self) -> Any:
+        return self.pending and {
+            "load": self.pending.load.as_data(),
+            "end": difference(self.taken["position"], self.pending.end),
+        }
+
+    def _fill_pending(self, data: Any) -> None:
+        self.pending = data and Pending(
+            Load.from_data(data["load"]), patched(self.taken["position"], data["end"])
+        )
+
+    def _take_from(self, other: "Journal") -> None:
+        self.taken, self.loads, self.pending = other.taken, other.loads, other.pending
+        self.keys, self.rolled_back = other.keys, other.rolled_back
 
     def _fill_from_format_1(self, name: str, body: Mapping[str, Any]) -> None:
         self.inherited_at = int(name.partition("-")[2]) / 1e6
@@ -148,8 +192,7 @@ class Journal:
             if other.knows(table_id) and not (
                 self.knows(table_id) and self.loads[-1].at > other.loads[-1].at
             ):
-                self.taken, self.loads, self.pending = other.taken, other.loads, other.pending
-                self.keys, self.rolled_back = other.keys, other.rolled_back
+                self._take_from(other)
 
 
 def _migrated(position: Any) -> Position:

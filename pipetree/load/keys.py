@@ -10,7 +10,7 @@ def reserve_keys(write: Write, count: int, log: TableLog, journal: Journal) -> i
     """The first of `count` keys. The table must exist."""
     head = log.head()
     assert head
-    known = journal.keys if journal.keys and journal.keys.table_id == head.table_id else None
+    known = journal.keys if journal.keys and journal.keys.table_id in (None, head.table_id) else None
     unseen = log.commits(known.version + 1 if known and known.version <= head.number else 0, head.number)
     # A RESTORE takes the table's own counter back, and so does a run that loses the race below.
     first = max(

@@ -10,6 +10,8 @@ LABEL = re.compile(r"pipetree:(-?\d+):\d+")
 
 WIDENED = "pipetree:widened"
 """Stands in a commit that rewrites the same rows in wider types."""
+RENAMED = "pipetree:renamed"
+"""Stands in one that rewrites them with a column renamed."""
 
 
 class Version(NamedTuple):
@@ -41,6 +43,13 @@ class Commit:
     """It may have."""
     rebuilds: bool = False
     """It replaced all rows, and not just to widen a column."""
+    reshapes: bool = False
+    """It added, widened or renamed a column, and changed no value."""
+
+    @property
+    def run(self) -> int | None:
+        """The execution id in its label."""
+        return int(LABEL.sub(r"\1", self.label)) if self.label else None
 
 
 class TableLog(Protocol):
@@ -66,3 +75,30 @@ def commits_between(log: TableLog, version: Version, later: Version) -> list[Com
         if None not in (version.mark, own.mark) and version.mark != own.mark:
             return None
     return commits if len(commits) == later.number - version.number else None
+
+
+def lasting_commits(log: TableLog, version: Version, later: Version) -> list[Commit] | None:
+    """As `commits_between`, without each RESTORE that stays within them, and the commits that it took back."""
+    if (commits := commits_between(log, version, later)) is None:
+        return None
+    lasting, number = [], later.number
+    while number > version.number:
+        commit = commits[number - version.number - 1]
+        restored = log.restored_by(number) if commit.is_restore else None
+        if restored is not None and (
+            restored >= version.number
+            or has_same_rows(log, Version(version.table_id, restored, None), version)
+        ):
+            number = restored
+        else:
+            lasting.append(commit)
+            number -= 1
+    return lasting[::-1]
+
+
+def has_same_rows(log: TableLog, version: Version | None, later: Version | None) -> bool:
+    """Whether the log shows that. None is a table that is not stored."""
+    if version is None or later is None:
+        return version == later
+    commits = lasting_commits(log, version, later)
+    return commits is not None and not any(commit.changes_rows for commit in commits)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Generic, NamedTuple
 
 from pipetree.errors import Code, PipetreeError
-from pipetree.load.log import Commit, TableLog, Version, commits_between
+from pipetree.load.log import Commit, TableLog, Version, lasting_commits
 from pipetree.load.ports import Adoption, Advance, Unaccounted
 from pipetree.load.positions import Position
 from pipetree.load.reconcile import Batch
@@ -76,7 +76,7 @@ class NewRows(Generic[Batch]):
             raise Unaccounted(
                 f"{self.name} was rebuilt, or is another table than the one that it read before"
             )
-        if (commits := commits_between(self.log, version, later)) is None:
+        if (commits := lasting_commits(self.log, version, later)) is None:
             raise Unaccounted(f"the versions of {self.name} since {version.number} are gone")
         return commits
 

@@ -73,7 +73,7 @@ class Feed(Protocol[Given_co]):
 class Write(Protocol):
     """A batch that has passed every check. Its steps come in this order, and each may commit."""
 
-    def quarantine(self) -> None:
+    def quarantine(self, label: str) -> None:
         """Replaces the rejected rows of this execution id."""
 
     def make_ready(self) -> None:

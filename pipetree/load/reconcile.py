@@ -184,7 +184,7 @@ class Reconciler(Generic[Batch]):
             if load.after and load.after.table_id == head.table_id:
                 if load.after.number <= number and self._is_in_log(load.after, head):
                     return load, taken
-                if load.before is None and load.kind in ("load", "init"):
+                if load.before is None and load.reads_source:
                     return None, NOTHING
         if self._is_being_created:
             return None, NOTHING
@@ -201,7 +201,7 @@ class Reconciler(Generic[Batch]):
 
     def _taken_by(self, label: str) -> Taken:
         for load, taken in self.journal.timeline():
-            if load.label == label and load.kind in ("load", "init"):
+            if load.label == label and load.reads_source:
                 return taken
         raise _unrecorded(label)
 

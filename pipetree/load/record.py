@@ -21,6 +21,8 @@ class Origin(NamedTuple):
     """A digest of what else counts as its code: imported modules, the engine's SQL settings, its description."""
     files: str | None = None
     """A digest of its source's files. None where the table cannot be said to hold just what all this gives."""
+    code: str | None = None
+    """A digest of its code and settings, without the comments and the layout of its SQL."""
 
     def agreed_with(self, other: "Origin | None") -> "Origin":
         """Without what was otherwise at that other time, since it is not known which of the two was read."""
@@ -57,6 +59,15 @@ class Load(NamedTuple):
     def label(self) -> str:
         return f"pipetree:{self.execution_id}:{round(self.at * 1000)}"
 
+    @property
+    def key(self) -> str:
+        """Tells it from the table's other loads."""
+        return f"{self.kind} {self.label}"
+
+    @property
+    def reads_source(self) -> bool:
+        return self.kind in ("load", "init")
+
     def as_data(self) -> dict[str, Any]:
         return {**self._asdict(), "origin": self.origin and self.origin._asdict()}
 
@@ -68,8 +79,7 @@ class Load(NamedTuple):
                 origin["fingerprint"],
                 origin["time_zone"],
                 parents,
-                origin.get("settings"),
-                origin.get("files"),
+                *map(origin.get, ("settings", "files", "code")),
             )
         return Load(
             data["execution_id"],

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from pipetree.load.journal import Journal
-from pipetree.load.log import LABEL, Commit, TableLog, Version, first_after
+from pipetree.load.log import Commit, TableLog, Version, first_after
 from pipetree.load.record import Load
 from pipetree.load.steps import record_whole
 
@@ -12,9 +12,7 @@ def still_stands(journal: Journal, log: TableLog, execution_id: int) -> bool:
     """False if the table has been deleted, restored or replaced by a copy since this run loaded it."""
     head = log.head()
     journal.read(head, forgive_damage=True)
-    loads = [
-        load for load in journal.loads if load.execution_id == execution_id and load.kind in ("load", "init")
-    ]
+    loads = [load for load in journal.loads if load.execution_id == execution_id and load.reads_source]
     if not loads or (after := loads[-1].after) is None:
         return head is not None and _stands_unrecorded(journal, log, head)
     if head is None or head.table_id != after.table_id or head.number < after.number:
@@ -45,7 +43,7 @@ def record_found_load(journal: Journal, log: TableLog, execution_id: int) -> Non
         head = log.head()
         assert head
         for commit in reversed(_unrecorded_commits(journal.read(head, forgive_damage=True), log, head)):
-            if commit.label and int(LABEL.sub(r"\1", commit.label)) == execution_id:
+            if commit.run == execution_id:
                 before = Version(head.table_id, commit.number - 1, None) if commit.number else None
                 after = Version(head.table_id, commit.number, commit.mark)
                 return record_whole(journal, Load(execution_id, "load", commit.time, before, after))

@@ -35,6 +35,8 @@ class TableLoad(Generic[Batch]):
     clock: Callable[[], float]
     before_commit: Callable[[], None]
     """Raises if the attempt has been cancelled."""
+    mark: Callable[[Version | None, Journal], None] = lambda head, journal: None
+    """Records where the table stands before this run's first commit."""
 
     def incremental(self, feed: Feed[Batch]) -> Report:
         try:
@@ -140,7 +142,8 @@ class TableLoad(Generic[Batch]):
 
     def commit(self, write: Write, load: Load, journal: Journal) -> Report:
         """The rows come last, so that the commit with the label vouches for all before it."""
-        write.quarantine()
+        self.mark(load.before if load.execution_id == self.execution_id else self.sink.log.head(), journal)
+        write.quarantine(load.label)
         if replaced := [each for each in journal.rolled_back if each != load.execution_id]:
             self.sink.forget_rejected(replaced)
         write.make_ready()

@@ -46,13 +46,15 @@ class Stream(Generic[Batch]):
     def check(self, start: Position, end: Position | None) -> None:
         if any(position and "files" not in position for position in (start, end)):
             raise Unaccounted("it was loaded from another kind of source")
-        if end:
-            there = {
-                key for name, key in self._keys(end).items() if self._size(name) or _size_in(end, key) is None
-            }
-            if gone := sorted(_all_keys(end) - _all_keys(start) - there):
-                names = some_of([_joined(*key) for key in gone], 3)
-                raise Unaccounted(f"a pending batch lacks {names}, which can be put back")
+        if end and (gone := self.gone(start, end)):
+            raise Unaccounted(f"a pending batch lacks {some_of(gone, 3)}, which can be put back")
+
+    def gone(self, start: Position, end: Position) -> list[str]:
+        """Of the files between these positions."""
+        there = {
+            key for name, key in self._keys(end).items() if self._size(name) or _size_in(end, key) is None
+        }
+        return [_joined(*key) for key in sorted(_all_keys(end) - _all_keys(start) - there)]
 
     def advance(self, start: Position) -> Advance:
         known = self._keys(start)
@@ -161,6 +163,10 @@ class Stream(Generic[Batch]):
         if folder not in self._resolved:
             self._resolved[folder] = _normal(self.resolve_links(folder))
         return f"{self._resolved[folder]}/{last}"
+
+
+def files_between(start: Position, end: Position) -> list[str]:
+    return [_joined(*key) for key in sorted(_all_keys(end) - _all_keys(start))]
 
 
 def _all_keys(position: Position) -> set[Key]:

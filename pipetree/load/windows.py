@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pipetree.config.incremental import WINDOW_VARIABLES, Window
 from pipetree.config.zones import zone_named
 from pipetree.load.journal import Journal
-from pipetree.load.log import TableLog, Version, commits_between
+from pipetree.load.log import TableLog, Version, lasting_commits
 
 
 class Span(NamedTuple):
@@ -46,7 +46,7 @@ def day_covered(
     for load in reversed(journal.loads):
         if load.after and load.origin and (load.day or load.work != "incremental"):
             day = date.fromisoformat(load.day) if load.day else day_at(load.at, load.origin.time_zone)
-            commits = commits_between(log, load.after, head)
+            commits = lasting_commits(log, load.after, head)
             if commits is not None and not any(commit.is_restore for commit in commits):
                 return day
             return (held := by_rows()) and min(day, held)

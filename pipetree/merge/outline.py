@@ -13,6 +13,7 @@ from pipetree.merge.member import member_key
 from pipetree.merge.prepare import marked
 from pipetree.merge.schema.drift import shape_of
 from pipetree.merge.schema.held import Held
+from pipetree.merge.schema.renames import with_new_names
 from pipetree.merge.schema.settings import check_settings
 from pipetree.merge.schema.shape import Shape
 from pipetree.merge.strategies import strategy_of
@@ -39,6 +40,7 @@ def outline_write(
 ) -> Outline:
     """With `in_part`, the batch of a `replace` takes the place of only some rows."""
     table, stored, strategy = target.table, target.schema(), strategy_of(target.table)
+    batch = with_new_names(table, batch)
     recorded = stored is None or init or check_settings(target, stored)
     afresh = stored is None or init or (strategy.starts_afresh and not in_part)
     identity = bool(table.surrogate_key) and surrogate.is_identity(target)

@@ -22,6 +22,7 @@ from pipetree.merge.replacing import Delivery, Replacement
 from pipetree.merge.schema import settings
 from pipetree.merge.schema.evolve import enable_types, evolve
 from pipetree.merge.schema.keeping import finish_overwrite, overwrite, with_settings
+from pipetree.merge.schema.renames import with_new_names
 from pipetree.merge.schema.shape import refs
 from pipetree.merge.staging import DELETE, Staging
 from pipetree.merge.strategies import strategy_of
@@ -63,13 +64,17 @@ class BatchWrite:
         self._unenforced = target.engine.check_write(
             target.table.fqn, self._batch.rows.select(*partitions) if partitions else None
         )
-        self._notes = [*self._batch.notes, *self._shape.notes, *doubts_of_conditions(target, delivery.rows)]
+        self._notes = [
+            *self._batch.notes,
+            *self._shape.notes,
+            *doubts_of_conditions(target, with_new_names(target.table, delivery.rows)),
+        ]
         if init and (head := target.log.head()):
             self._notes.append(f"previous version: {head.number}")
         self._changes = self._strategy.changes(target, self._staging, self._batch)
         self._key_count = 0
 
-    def quarantine(self) -> None:
+    def quarantine(self, label: str) -> None:
         """Like any append, it replaces what an earlier attempt of this run stored."""
         if table := self._target.table.quarantine:
             quarantine = Target(self._target.engine, table, self._target.before_commit)
@@ -77,7 +82,7 @@ class BatchWrite:
                 rejected = self._batch.rows.where("quarantined IS NOT NULL").select("quarantined.*")
                 write = BatchWrite(quarantine, Delivery(rejected), self._stamp, False, self._resources)
                 write.make_ready()
-                write.store(None, 0)
+                write.store(label, 0)
             else:
                 quarantine.delete_runs([self._stamp.execution_id])
 

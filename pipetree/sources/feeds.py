@@ -56,6 +56,7 @@ class WatermarkFeed:
         check_no_checkpoint(self._reading)
 
     def check(self, start: Position, end: Position | None) -> None:
+        start, end = self._renamed(start), end and self._renamed(end)
         for position in filter(None, (start, end)):
             if position.get("watermark") != self._column:
                 raise Unaccounted("it was loaded by another watermark or kind of source")
@@ -67,6 +68,7 @@ class WatermarkFeed:
                 )
 
     def advance(self, start: Position) -> Advance:
+        start = self._renamed(start)
         read, since = self._since(start, None), start.copy()
         rows = read.rows
         since.pop("since", None)
@@ -80,6 +82,7 @@ class WatermarkFeed:
         return Advance(end | {"since": since} if is_restated and has_new else end, has_new)
 
     def between(self, start: Position, end: Position, init: bool) -> Delivery:
+        start, end = self._renamed(start), self._renamed(end)
         return Delivery(watermark.between(self._since(start, end).rows, end.get("since", start), end))
 
     def remarks(self, position: Position) -> list[str]:
@@ -95,6 +98,12 @@ class WatermarkFeed:
             )
         read = read_as_before(self._as_of_now(False), {})
         return Adoption(self._from_stored_rows(read.rows, {}) | read.marks())
+
+    def _renamed(self, position: Position) -> Position:
+        """Where the source has renamed the watermark itself."""
+        names = {old.lower(): new.lower() for old, new in self._target.table.renamed_columns.items()}
+        is_renamed = names.get(position.get("watermark", "")) == self._column
+        return position | {"watermark": self._column} if is_renamed else position
 
     def _from_stored_rows(self, source: DataFrame, start: Position) -> Position:
         """In the columns and types that the source has now. With `start`, it is at that value."""

@@ -33,7 +33,9 @@ class EngineInputs:
             return feed_of(self.reading, self.target)
         name, log, declared = self.origins.new_rows_source()
         key = (declared.business_key if declared.is_scd else ()) if declared else table.business_key
-        return self.origins.new_rows(ArrivalsOf(self.reading, Versioned(self.reading.engine, name, log), key))
+        return self.origins.new_rows(
+            ArrivalsOf(self.reading, Versioned(self.reading.engine, name, log, declared), key)
+        )
 
     def whole(self, origin: Origin, unless_same: bool) -> Delivery:
         if self.target.table.sliced_by:

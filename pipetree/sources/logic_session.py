@@ -1,4 +1,4 @@
-"""The session that logic gets on an engine which would misread stored times or numbers."""
+"""The session that logic gets in an environment, or on an engine which would misread stored times or numbers."""
 
 import re
 from typing import Any
@@ -7,15 +7,31 @@ from pyspark.errors import PySparkException
 
 from pipetree.engines.sql import table_name
 from pipetree.engines.views import temporary_view
+from pipetree.errors import Code, PipetreeError
+from pipetree.graph.dependencies import reads_of
 from pipetree.graph.redirect import redirected
 from pipetree.graph.scripts import is_query
 from pipetree.graph.sql_reads import sql_reads
 from pipetree.sources.reading import Reading
-from pipetree.sources.redirecting import StandIn
+from pipetree.sources.redirecting import Redirecting, StandIn
 
 
 def session_for_logic(reading: Reading) -> Any:
-    return _Session(reading.spark, reading) if reading.engine.has_doubts else reading.spark
+    session = _Session(reading.spark, reading) if reading.engine.has_doubts else reading.spark
+    if not (moved := reading.engine.catalog.moved):
+        return session
+    _check_redirectable(reading)
+    names = {fqn: table_name(name) for fqn, name in moved.items()}
+    return Redirecting(session, names, reading.redirected, reading.spark.catalog.currentCatalog())
+
+
+def _check_redirectable(reading: Reading) -> None:
+    logic = reading.pipeline.logic[reading.table.fqn]
+    reads, words = reads_of(reading.pipeline, reading.table), set(re.findall(r"\w+", logic.text.lower()))
+    if logic.is_sql and (reads.unparsable or reads.unreadable):
+        for fqn in [fqn for fqn in reading.engine.catalog.moved if words.issuperset(fqn.split("."))]:
+            message = f"pipetree cannot read this SQL, so it cannot point it at the environment's {fqn}"
+            raise PipetreeError(Code.DEPENDENCIES_UNREADABLE, message, str(logic.path))
 
 
 class _StandIn(StandIn):
@@ -64,6 +80,6 @@ class _Session(_StandIn):
         except PySparkException:
             # The query's own error will say so.
             return None
-        if zoned is rows and engine.name_of(fqn) == table_name(fqn):
+        if zoned is rows and engine.name_of(fqn) == engine.sql_name(fqn):
             return None
         return self._reading.resources.enter_context(temporary_view(engine.spark, zoned))

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from pyspark.sql import DataFrame, functions
 
 from pipetree.delta.names import folded
-from pipetree.engines.sql import literal, quote, table_name
+from pipetree.engines.sql import literal, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.sources.reading import Reading
 from pipetree.sources.text.headers import LOCAL_TIME, MISSING
@@ -21,7 +21,7 @@ def check_text_order(reading: Reading, rows: DataFrame, name: str, is_csv: bool)
     values, remedy = rows.selectExpr(f"{quote(name)} AS v"), ""
     for field in reading.stored_fields:
         if folded(field.name) == folded(name) and field.dataType.simpleString() == "string":
-            stored = reading.engine.spark.table(table_name(reading.table.fqn))
+            stored = reading.engine.spark.table(reading.engine.sql_name(reading.table.fqn))
             values = values.union(stored.selectExpr(f"{quote(field.name)} AS v"))
             remedy = ", and rebuild with --init"
     offset = literal(rf":\d\d(?:\.\d+)?{_OFFSET}$")

@@ -8,7 +8,7 @@ from pipetree.config.incremental import Flags
 from pipetree.config.systems import DeltaSystem, FileSystem
 from pipetree.config.tables import Table
 from pipetree.graph.basis import PATH, SOURCE, Basis, basis_of, source_table
-from pipetree.load.fingerprint import digest_of, fingerprint, settings_digest
+from pipetree.load.fingerprint import code_digest, digest_of, fingerprint, settings_digest
 from pipetree.load.log import TableLog, Version
 from pipetree.load.new_rows import Arrivals, NewRows
 from pipetree.load.reconcile import Batch
@@ -65,7 +65,7 @@ class Origins:
             versions |= {name: self._head(name) for name in self.reads if name not in known}
         imports = self._basis.imports if table.deterministic else {}
         settings = settings_digest(pipeline, table, imports)
-        return Origin(fingerprint(pipeline, table), self.zone, versions, settings, self._files())
+        return Origin(fingerprint(pipeline, table), self.zone, versions, settings, self._files(), self._code)
 
     def new_rows_source(self) -> tuple[str, TableLog, Table | None]:
         """The table whose new rows it takes: a name to show, its log, and its keys if the project declares it."""
@@ -80,6 +80,10 @@ class Origins:
     def new_rows(self, find: Callable[[Version | None, Version], Arrivals[Batch]]) -> NewRows[Batch]:
         name, log, declared = self.new_rows_source()
         return NewRows(name, log, find, bool(declared and declared.sliced_by))
+
+    @cached_property
+    def _code(self) -> str:
+        return code_digest(self.places.pipeline, self.places.table)
 
     @cached_property
     def _basis(self) -> Basis:

@@ -39,6 +39,8 @@ class Reading(Places):
     """Closed once the batch is written."""
     notes: dict[str, None] = field(default_factory=dict)
     """For the table's result, in order and each once."""
+    redirected: set[str] = field(default_factory=set)
+    """The environment's tables that its logic was given in place of production's."""
     handed_over: list[str] = field(default_factory=list)
     """Local files that the engine reads by itself."""
     source_zone: tzinfo | None = None

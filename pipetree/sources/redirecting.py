@@ -1,9 +1,9 @@
-"""A session in which some tables are stood in for by temporary views."""
+"""A session in which some tables are stood in for by temporary views, or by other tables."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from pipetree.graph.redirect import redirected
+from pipetree.graph.redirect import redirected, view_for
 
 
 class StandIn:
@@ -20,11 +20,13 @@ class StandIn:
 
 
 class Redirecting(StandIn):
-    """A session, or its reader. `views` goes by `schema.name`, in lower case."""
+    """A session, or its reader. `views` goes by `schema.name`, in lower case. `catalog` is the one that has those."""
 
-    def __init__(self, inner: Any, views: Mapping[str, str], used: set[str] | None = None) -> None:
+    def __init__(
+        self, inner: Any, views: Mapping[str, str], used: set[str] | None = None, catalog: str | None = None
+    ) -> None:
         super().__init__(inner)
-        self._views = views
+        self._views, self._catalog = views, catalog
         self.used = set() if used is None else used
         """The views that were asked for."""
 
@@ -32,24 +34,25 @@ class Redirecting(StandIn):
         found = getattr(self._inner, name)
         if name not in ("format", "option", "options"):
             return found
-        return lambda *arguments, **keywords: Redirecting(
-            found(*arguments, **keywords), self._views, self.used
-        )
+        return lambda *arguments, **keywords: self._around(found(*arguments, **keywords))
 
     @property
     def read(self) -> "Redirecting":
-        return Redirecting(self._inner.read, self._views, self.used)
+        return self._around(self._inner.read)
 
     def table(self, tableName: str) -> Any:
-        if not (view := self._views.get(short_name(tableName))):
+        if not (view := view_for(tableName.replace("`", "").split("."), self._views, self._catalog)):
             return self._inner.table(tableName)
         self.used.add(view)
         return self._inner.table(view)
 
     def sql(self, sqlQuery: str, *arguments: Any, **keywords: Any) -> Any:
-        sql = redirected(sqlQuery, self._views)
+        sql = redirected(sqlQuery, self._views, self._catalog)
         self.used.update(view for view in self._views.values() if view in sql)
         return self._inner.sql(sql, *arguments, **keywords)
+
+    def _around(self, inner: Any) -> "Redirecting":
+        return Redirecting(inner, self._views, self.used, self._catalog)
 
 
 def short_name(name: str) -> str:

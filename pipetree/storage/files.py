@@ -38,7 +38,10 @@ class Files(Protocol):
         """A new file, which appears whole or not at all."""
 
     def remove(self, path: str) -> None:
-        """May do nothing."""
+        """A file, or a folder with all that is in it. May do nothing."""
+
+    def copy_table(self, folder: str, to: str) -> None:
+        """A Delta table with its whole log, into a new folder. Raises `NotImplementedError` where it cannot."""
 
 
 def is_hidden(name: str) -> bool:
@@ -111,10 +114,33 @@ class LocalFiles:
         os.replace(unfinished, path)
 
     def remove(self, path: str) -> None:
-        if os.path.isdir(path):
-            shutil.rmtree(path)
+        # A folder first moves out of sight, so that nobody finds half of it.
+        hidden = os.path.join(os.path.dirname(path), f".{os.path.basename(path)}.removed")
+        if os.path.isdir(hidden):
+            shutil.rmtree(hidden)
+        if os.path.isdir(path) and not os.path.islink(path):
+            os.rename(path, hidden)
+            shutil.rmtree(hidden)
         else:
             Path(path).unlink(missing_ok=True)
+
+    def copy_table(self, folder: str, to: str) -> None:
+        """Data files never change, so they are linked. The log comes first, so that all that it names is there."""
+        shutil.copytree(f"{folder}/_delta_log", f"{to}/_delta_log", copy_function=_copy)
+        shutil.copytree(folder, to, ignore=lambda *_: ["_delta_log"], copy_function=_link, dirs_exist_ok=True)
+
+
+def _copy(path: str, to: str) -> None:
+    # A writer has moved its unfinished file into place, or has cleaned up an old one.
+    with suppress(FileNotFoundError):
+        shutil.copy2(path, to)
+
+
+def _link(path: str, to: str) -> None:
+    try:
+        os.link(path, to)
+    except OSError:
+        _copy(path, to)
 
 
 def _walk(root: str, name: str) -> Iterator[str]:

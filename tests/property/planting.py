@@ -3,6 +3,7 @@
 import builtins
 import importlib
 import inspect
+import re
 import types
 
 COPIED = [
@@ -12,11 +13,14 @@ COPIED = [
         f"pipetree.load.{name}"
         for name in ("resuming", "adopting", "comparing", "windows", "new_rows", "refresh")
     ),
+    *(f"pipetree.load.{name}" for name in ("renaming", "environment", "preparing")),
     *(f"pipetree.executor.{name}" for name in ("retry", "results", "attempt", "scheduler", "loop")),
     *(f"pipetree.executor.{name}" for name in ("ledger", "starting")),
+    *(f"pipetree.undo.{name}" for name in ("trace", "planning", "applying")),
     "pipetree.api",
     *(f"pipetree_fakes.{name}" for name in ("source", "sink", "adapter", "site", "drift", "nights")),
     *(f"pipetree_fakes.changes.{name}" for name in ("adapter", "world", "nights")),
+    *(f"pipetree_fakes.edits.{name}" for name in ("adapter", "team", "nights")),
 ]
 
 
@@ -37,7 +41,7 @@ def planted(short_name, old, new):
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": import_copies_first}
         exec(compile(source, name, "exec"), vars(module))
         copies[name] = module
-    short = {name: name.replace("changes.", "changes_").rpartition(".")[2] for name in COPIED}
+    short = {name: re.sub(r"(changes|edits)\.", r"\1_", name).rpartition(".")[2] for name in COPIED}
     return types.SimpleNamespace(
         **{short[name]: copies.get(name) or importlib.import_module(name) for name in COPIED}
     )

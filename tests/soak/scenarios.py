@@ -1,4 +1,6 @@
-"""Plays generated cases on every core: `python -m tests.soak.scenarios simulator|nights|changes COUNT FIRST_SEED`."""
+"""Plays generated cases on every core:
+
+`python -m tests.soak.scenarios simulator|nights|changes|edits COUNT FIRST_SEED`."""
 
 import logging
 import sys
@@ -8,6 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 from pipetree_fakes.changes.nights import crashed_at_each_step
+from pipetree_fakes.edits.nights import killed_at_each_step
 from pipetree_fakes.nights import play_nights
 from pipetree_fakes.scenario import play, random_scenario, report
 
@@ -26,8 +29,16 @@ def nights(seed):
 
 
 def changes(seed):
+    return at_each_step(crashed_at_each_step(seed))
+
+
+def edits(seed):
+    return at_each_step(killed_at_each_step(seed))
+
+
+def at_each_step(worlds):
     reached = Counter()
-    for world in crashed_at_each_step(seed):
+    for world in worlds:
         if world.violations:
             return f"{world.violations}\n{world.fake.timeline()}", reached
         reached += world.fake.engine.reached
@@ -39,7 +50,9 @@ def play_all(kind, seeds):
     logging.disable(logging.WARNING)
     reached = Counter()
     for seed in seeds:
-        witness, events = {"simulator": one_run, "nights": nights, "changes": changes}[kind](seed)
+        witness, events = {"simulator": one_run, "nights": nights, "changes": changes, "edits": edits}[kind](
+            seed
+        )
         if witness:
             return f"{witness}\n\nReplay: python -m tests.soak.scenarios {kind} 1 {seed}", reached
         reached.update(events.keys())

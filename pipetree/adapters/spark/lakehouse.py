@@ -11,6 +11,7 @@ from pipetree.adapters.java_chain import java_chain
 from pipetree.adapters.java_errors import translate
 from pipetree.adapters.messages import error_message
 from pipetree.delta.log import log_of
+from pipetree.delta.shelf import DeltaShelf
 from pipetree.delta.target import Target
 from pipetree.engines.base import Engine
 from pipetree.errors import Code, PipetreeError
@@ -45,6 +46,13 @@ class Lakehouse:
             self._logs[fqn.lower()] = log_of(self.engine, fqn)
         return self._logs[fqn.lower()]
 
+    @property
+    def shelf(self) -> DeltaShelf:
+        return DeltaShelf(self.engine)
+
+    def forget_logs(self) -> None:
+        self._logs.clear()
+
     def findings(self, table: Table) -> list[Finding]:
         with self.inspecting(table) as target:
             return check_stored(target)
@@ -67,14 +75,8 @@ class Lakehouse:
 
     @contextmanager
     def inspecting(self, table: Table) -> Iterator[Target]:
-        """Outside a run's attempts there is no digest to hold an engine's error, so it becomes a refusal."""
-        try:
-            with self.target(table) as target:
-                yield target
-        except PipetreeError:
-            raise
-        except Exception as error:
-            raise PipetreeError(Code.ENGINE_ERROR, error_message(error), table.fqn) from error
+        with refusing(table.fqn), self.target(table) as target:
+            yield target
 
     @contextmanager
     def reading(self, target: Target, spark: SparkSession, init: bool) -> Iterator[Reading]:
@@ -84,3 +86,14 @@ class Lakehouse:
             yield Reading(
                 self.engine, spark, self.project.pipeline, self.platform, table, init, stored, resources
             )
+
+
+@contextmanager
+def refusing(place: str = "") -> Iterator[None]:
+    """Outside a run's attempts there is no digest to hold an engine's error, so it becomes a refusal."""
+    try:
+        yield
+    except PipetreeError:
+        raise
+    except Exception as error:
+        raise PipetreeError(Code.ENGINE_ERROR, error_message(error), place) from error

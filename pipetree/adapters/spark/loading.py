@@ -3,7 +3,7 @@
 import re
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from pyspark.errors import PySparkException
@@ -15,21 +15,27 @@ from pipetree.config.incremental import Flags
 from pipetree.config.logic import Logic
 from pipetree.config.pipeline import RUN_LOG
 from pipetree.delta.log import log_at
-from pipetree.engines.sql import table_name
 from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError
 from pipetree.executor.run import Run
+from pipetree.graph.dependencies import reads_of
+from pipetree.graph.stored_reads import tables_at
 from pipetree.load.adopting import Proposal, propose
 from pipetree.load.journal import Journal
-from pipetree.load.log import commits_between
+from pipetree.load.log import Version, commits_between
+from pipetree.load.marks import Marks
 from pipetree.load.ports import Report
+from pipetree.load.positions import Position
 from pipetree.load.refresh import Refresh
 from pipetree.load.steps import TableLoad
+from pipetree.load.stream import Stream, files_between
 from pipetree.merge.audit import Stamp
 from pipetree.merge.replacing import Delivery
+from pipetree.merge.schema.renames import rename_columns
 from pipetree.merge.sink import DeltaSink
 from pipetree.merge.write import BatchWrite
 from pipetree.sources.batch import read_batch
+from pipetree.sources.feeds import feed_of
 from pipetree.sources.inputs import EngineInputs
 from pipetree.sources.origins import Origins
 from pipetree.sources.reading import Reading
@@ -37,8 +43,12 @@ from pipetree.sources.reading import Reading
 _NOT_FOUND = re.compile(r"not.found|does(n't| not) exist|DELTA_MISSING_DELTA_TABLE", re.IGNORECASE)
 
 
-def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init: bool) -> Report:
+def load_table(
+    house: Lakehouse, run: Run, marks: Marks, table: Table, execution_id: int, init: bool
+) -> Report:
     pipeline, spark = house.project.pipeline, house.engine.spark
+    mark = partial(marks.set_before_load, table, log_of=house.log)
+    renames = _rename_columns(house, table, mark) if table.renamed_columns and not init else []
     with house.target(table) as target, house.reading(target, spark, init) as reading:
         undeclared = [fqn for fqn in house.project.undeclared.get(table.fqn, ()) if _is_ours(house, fqn)]
         origins = _origins(house, reading, run.flags, undeclared)
@@ -56,6 +66,7 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
             origins.origin,
             run.runtime.now,
             before_commit,
+            mark,
         )
         try:
             inputs = EngineInputs(reading, target, origins)
@@ -68,7 +79,8 @@ def load_table(house: Lakehouse, run: Run, table: Table, execution_id: int, init
                     error, ", ".join([*_unknown_tables(house, table, error), f"in {_place(logic, error)}"])
                 )
             raise
-    report.notes += [note for note in reading.notes if note not in report.notes]
+    report.notes += [note for note in [*renames, *reading.notes] if note not in report.notes]
+    report.notes += _not_redirected(house, reading, report.work in ("full", "incremental"))
     for fqn in undeclared:
         report.notes.append(
             f"it reads {fqn}, which is stored but not declared here, so this pipeline never refreshes it"
@@ -103,6 +115,49 @@ def differences_from_rebuild(house: Lakehouse, table: Table) -> str | None:
         return BatchWrite(target, delivery, Stamp(0, 0), False, reading.resources).differences()
 
 
+def inputs_gone(house: Lakehouse, table: Table, start: Position, end: Position) -> list[str]:
+    """The files of a stream that lie between these positions, and are no longer there."""
+    if not (house.project.pipeline.is_stream(table) and "files" in end):
+        return []
+    with house.inspecting(table) as target, house.reading(target, house.engine.spark, True) as reading:
+        try:
+            feed = feed_of(reading, target)
+            return feed.gone(start, end) if isinstance(feed, Stream) else []
+        except PipetreeError as error:
+            if error.code != Code.SOURCE_UNREADABLE:
+                raise
+    return files_between(start, end)
+
+
+def _rename_columns(
+    house: Lakehouse, table: Table, mark: Callable[[Version | None, Journal], None]
+) -> list[str]:
+    def before_first() -> None:
+        head = house.log(table.fqn).head()
+        mark(head, Journal(house.store, table.fqn, time.time).read(head, forgive_damage=True))
+
+    with house.target(table) as target:
+        return rename_columns(target, before_first)
+
+
+def _not_redirected(house: Lakehouse, reading: Reading, was_computed: bool) -> list[str]:
+    """A table's folder always leads to production, and so does a session that logic gets for itself."""
+    pipeline, catalog = house.project.pipeline, house.engine.catalog
+    if not catalog.moved:
+        return []
+    reads, logic = reads_of(pipeline, reading.table), pipeline.logic.get(reading.table.fqn)
+    named = reads.tables() if logic and not logic.is_sql else ()
+    unasked = [fqn for fqn in named if house.engine.sql_name(fqn) not in reading.redirected]
+    unasked = (
+        [fqn for fqn in unasked if fqn != (reading.table.new_rows_of or "").lower()] if was_computed else []
+    )
+    return [
+        f"it may have read production's {fqn}, since only names that are given to `spark` lead to the environment"
+        for fqn in dict.fromkeys([*tables_at(pipeline, reads.paths), *unasked])
+        if fqn.lower() in catalog.moved
+    ]
+
+
 def _origins(house: Lakehouse, reading: Reading, flags: Flags, undeclared: Sequence[str] = ()) -> Origins:
     parents = [*house.project.tree.parents[reading.table.fqn], *undeclared]
     return Origins(
@@ -117,9 +172,7 @@ def _is_ours(house: Lakehouse, fqn: str) -> bool:
     try:
         is_stored = house.engine.catalog.find(fqn).is_stored
         return (
-            is_stored
-            and "_execution_id" in house.engine.spark.table(table_name(fqn)).columns
-            and bool(house.log(fqn).head())
+            is_stored and "_execution_id" in house.engine.columns(fqn).names and bool(house.log(fqn).head())
         )
     except Exception:
         # It is a view or of another format; or it cannot be read, which the logic's own error will say.

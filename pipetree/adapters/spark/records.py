@@ -4,12 +4,10 @@ from pipetree.config.pipeline import Pipeline
 from pipetree.engines.base import Engine
 from pipetree.engines.choosing import own_warehouse
 from pipetree.platforms import on_platform
-from pipetree.storage.records import Store
-from pipetree.storage.warehouses import records_of, warehouse_name
+from pipetree.storage.warehouses import Records, records_of, warehouse_name
 
 
-def open_records(pipeline: Pipeline, engine: Engine) -> tuple[Store, str | None]:
-    """The store, and the folder for locks if there can be any."""
+def open_records(pipeline: Pipeline, engine: Engine) -> Records:
     warehouse = engine.catalog.warehouse
     # Serverless compute refuses to show most of its settings.
     is_elsewhere = pipeline.engine.state and on_platform()

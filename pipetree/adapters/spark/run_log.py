@@ -10,6 +10,7 @@ from pyspark.sql import functions
 from pyspark.sql.types import ArrayType, DataType, LongType, StringType, StructField, StructType
 
 from pipetree.adapters.spark.lakehouse import Lakehouse
+from pipetree.config.environments import name_in
 from pipetree.config.pipeline import RUN_LOG
 from pipetree.config.tables import Table
 from pipetree.delta.target import Target, of_run
@@ -35,6 +36,10 @@ _SCHEMA = StructType([StructField(name, kind) for name, kind in _COLUMNS.items()
 class RunLog:
     def __init__(self, house: Lakehouse) -> None:
         self._house = house
+        environment = house.project.pipeline.environment
+        self._table = (
+            TABLE.model_copy(update={"fqn": name_in(environment, RUN_LOG)}) if environment else TABLE
+        )
         self._reader: threading.Thread | None = None
 
     def look_ahead(self, run: Run) -> None:
@@ -45,7 +50,7 @@ class RunLog:
         tables = (run.project.pipeline.tables[fqn] for fqn in run.project.tree.order if fqn in run.tables)
 
         def read() -> None:
-            for table in [TABLE, *(each for each in tables if each.sliced_by)]:
+            for table in [self._table, *(each for each in tables if each.sliced_by)]:
                 # If something is wrong with one, writing it says so.
                 with suppress(Exception), self._house.target(table) as target:
                     target.holds_run(run.execution_id)
@@ -60,7 +65,7 @@ class RunLog:
         # Another run's write conflicts with this one.
         for attempts_left in reversed(range(_ATTEMPTS)):
             try:
-                with self._house.target(TABLE) as target:
+                with self._house.target(self._table) as target:
                     return _write(target, run, digest)
             except TRANSIENT:
                 if not attempts_left:
@@ -68,11 +73,16 @@ class RunLog:
                 time.sleep(run.retry_policy.delay(1, random.random()))
 
     def runs(self, limit: int) -> list[dict[str, Any]]:
-        with self._house.inspecting(TABLE) as target:
+        with self._house.inspecting(self._table) as target:
             return _runs(target, limit)
 
+    def tables_loaded(self) -> list[str]:
+        with self._house.inspecting(self._table) as target:
+            query = f"SELECT DISTINCT table_fqn FROM {target.relation} WHERE attempts > 0"
+            return [fqn for (fqn,) in target.query(query)] if target.is_stored else []
+
     def tables_of(self, execution_id: int) -> list[dict[str, Any]]:
-        with self._house.inspecting(TABLE) as target:
+        with self._house.inspecting(self._table) as target:
             order = "ORDER BY started_at NULLS LAST, table_fqn"
             query = f"SELECT * FROM {target.relation} WHERE {of_run(execution_id)} {order}"
             return [row.asDict() for row in target.query(query)] if target.is_stored else []

@@ -23,7 +23,7 @@ from pipetree.engines.sail.statistics import (
 )
 from pipetree.engines.sail.tables import SailTables
 from pipetree.engines.sail.types import in_session_zone, truly_typed
-from pipetree.engines.sql import fields_in, labelled, literal, null, quote, same, table_name
+from pipetree.engines.sql import fields_in, labelled, literal, null, quote, same
 from pipetree.engines.views import temporary_view
 from pipetree.engines.zones import zone_of
 from pipetree.errors import Code, PipetreeError, Throttled
@@ -110,14 +110,14 @@ class SailEngine(SailTables):
             options.pop("replaceWhere", None)
             frame = frame if options.get("overwriteSchema") == "false" else _nullable(frame)
         else:
-            stored, columns = self.spark.table(table_name(fqn)), self.columns(fqn)
+            stored, columns = self.spark.table(self.sql_name(fqn)), self.columns(fqn)
             frame = frame.selectExpr(*map(quote, columns.names))
             if "timestamp" in columns.simpleString():
                 # Its replaceWhere wants times that are marked as UTC, as the stored ones are, whatever the zone.
                 frame = stored.limit(0).union(frame)
             # Its replaceWhere fails on a table with an array, and goes by statistics in the rows that it copies.
             has_array, replaced = "array<" in columns.simpleString(), options["replaceWhere"]
-            if (has_array or self.name_of(fqn) != table_name(fqn)) and stored.where(replaced).take(1):
+            if (has_array or self.name_of(fqn) != self.sql_name(fqn)) and stored.where(replaced).take(1):
                 return self._replace_by_merge(frame, fqn, replaced, options.get("userMetadata"))
             if has_array:
                 mode, _ = "append", options.pop("replaceWhere")
@@ -183,6 +183,9 @@ class SailEngine(SailTables):
         self._delta(fqn).alter.add_columns(
             [Field.from_json(json.dumps(each)) for each in json.loads(nullable)]
         )
+
+    def restore(self, fqn: str, number: int) -> None:
+        self._delta(fqn).restore(number)
 
     def set_description(self, fqn: str, text: str) -> None:
         self._delta(fqn).alter.set_table_description(text)

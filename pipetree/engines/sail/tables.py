@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from pyspark.sql import DataFrame, DataFrameReader
 from pyspark.sql.types import StructType
@@ -21,9 +20,11 @@ from pipetree.engines.sail.statistics import (
     unfiltered,
     unfiltered_in_sql,
 )
-from pipetree.engines.sql import table_name
+from pipetree.load.catalog import Catalog
 
 if TYPE_CHECKING:
+    from functools import _lru_cache_wrapper
+
     from deltalake import DeltaTable
 
 
@@ -32,35 +33,46 @@ class SailTables(SailReader):
 
     def columns(self, fqn: str) -> StructType:
         """Sail reads the log for each answer, and a load asks often."""
-        version = self._version(fqn) if self.catalog.find(fqn).folder else None
-        if version is None:
+        folder = self.catalog.find(fqn).folder
+        if not folder or (version := self._version(fqn)) is None:
             return super().columns(fqn)
-        if self._columns.get(fqn, (None,))[0] != version:
-            self._columns[fqn] = version, super().columns(fqn)
-        return self._columns[fqn][1]
+        if self._columns.get(folder, (None,))[0] != version:
+            self._columns[folder] = version, super().columns(fqn)
+        return self._columns[folder][1]
+
+    def seeing(self, catalog: Catalog) -> Self:
+        other = super().seeing(catalog)
+        other._columns, other._misleads = self._columns, self._misleads
+        return other
+
+    def forget(self, fqn: str) -> None:
+        """Another table in that folder would count its versions from 0 again."""
+        super().forget(fqn)
+        self._columns.clear()
+        self._misleads.cache_clear()
 
     def name_of(self, fqn: str) -> str:
         """A table whose statistics would mislead Sail gets a second name, under which they are not used."""
         if not (self.catalog.find(fqn).is_stored and could_mislead(self.columns(fqn))):
-            return table_name(fqn)
+            return self.sql_name(fqn)
         version = self._version(fqn)
         if version is None or not self._misleads(path := self._path(fqn), version):
-            return table_name(fqn)
-        return self._names.second_name(fqn, path, READ_EXACTLY)
+            return self.sql_name(fqn)
+        return self._names.second_name(self.catalog.stored_name(fqn), path, READ_EXACTLY)
 
     def relation(self, fqn: str) -> str:
-        return name if (name := self.name_of(fqn)) == table_name(fqn) else unfiltered_in_sql(name)
+        return name if (name := self.name_of(fqn)) == self.sql_name(fqn) else unfiltered_in_sql(name)
 
     def deletion(self, fqn: str, condition: str) -> str:
         """A DELETE copies a file's other rows by its statistics, under either name."""
-        if (name := self.name_of(fqn)) == table_name(fqn):
+        if (name := self.name_of(fqn)) == self.sql_name(fqn):
             return super().deletion(fqn, condition)
         source = "(SELECT 1 AS _pipetree) s ON false"
         return f"MERGE INTO {name} t USING {source} WHEN NOT MATCHED BY SOURCE AND {condition} THEN DELETE"
 
     def table(self, fqn: str, reader: DataFrameReader | None = None) -> DataFrame:
         rows = (reader or self.spark).table(name := self.name_of(fqn))
-        return rows if name == table_name(fqn) else unfiltered(rows)
+        return rows if name == self.sql_name(fqn) else unfiltered(rows)
 
     def register_for(self, text: str, *, any_table: bool = False) -> None:
         """Sail's names are case-sensitive, so a table is registered in each spelling that the logic has."""
@@ -73,7 +85,7 @@ class SailTables(SailReader):
         """Sail has no DESCRIBE HISTORY, so the files of a table that the session's user registered are read too."""
         if folder := super().folder(fqn):
             return folder
-        registration = self._names.registration(fqn.lower())
+        registration = self._names.registration(self.catalog.stored_name(fqn))
         assert registration
         return registration.folder
 
@@ -85,7 +97,7 @@ class SailTables(SailReader):
         return {}
 
     @cached_property
-    def _misleads(self) -> Callable[[str, int], bool]:
+    def _misleads(self) -> "_lru_cache_wrapper[bool]":
         return cache(misleads)
 
     def _version(self, fqn: str) -> int | None:

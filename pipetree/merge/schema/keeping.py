@@ -8,7 +8,7 @@ dies first.
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from pyspark.sql import DataFrame
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
@@ -29,8 +29,9 @@ def overwrite(
     columns: StructType,
     partition_by: Sequence[str],
     label: str | None = None,
+    renamed: Mapping[str, str] = {},
 ) -> None:
-    """`columns` are those of `rows`, in order."""
+    """`columns` are those of `rows`, in order. `renamed` leads from a folded stored name to one of them."""
     if (stored := target.schema()) is None:
         return target.overwrite(rows, with_settings(target, columns), partition_by, label)
     detail = target.engine.detail(target.table.fqn)
@@ -38,10 +39,18 @@ def overwrite(
     is_laid_out_alike = list(map(folded, partition_by)) == list(map(folded, detail.partition_by))
     if ddl(stored) == ddl(columns) and is_laid_out_alike and settings.are_in(stored, target.table):
         return target.replace_rows(rows, columns, partition_by, label, bool(detail.cluster_by))
+    stored = StructType(
+        [
+            StructField(
+                renamed.get(folded(each.name), each.name), each.dataType, each.nullable, each.metadata
+            )
+            for each in stored
+        ]
+    )
     kept, names = _fields_kept(columns, stored), set(map(folded, columns.names))
-    cluster_by = [
-        name for name in detail.cluster_by if folded(name.partition(".")[0]) in names and not partition_by
-    ]
+    paths = (name.partition(".") for name in detail.cluster_by if not partition_by)
+    clustered = ((renamed.get(folded(top), top), dot + rest) for top, dot, rest in paths)
+    cluster_by = [top + rest for top, rest in clustered if folded(top) in names]
     if not_null := _not_null(kept):
         some_null = " OR ".join(f"{path} IS NULL" for path in not_null)
         if target.engine.collect(rows.toDF(*columns.names).where(some_null).selectExpr("1").limit(1)):

@@ -1,7 +1,6 @@
 """A Delta table that another is computed from: its rows at a version, and the rows that differ between two."""
 
 import json
-import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,11 +11,13 @@ from urllib.parse import unquote
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructField, StructType
 
+from pipetree.config.tables import Table
 from pipetree.delta.file_log import FileLog
-from pipetree.delta.log import SqlLog
+from pipetree.delta.log import SqlLog, rows_at
 from pipetree.engines.base import Engine
-from pipetree.engines.sql import ddl, literal, null, quote, rebuilt, table_name
+from pipetree.engines.sql import ddl, literal, null, quote, rebuilt
 from pipetree.load.log import Commit, TableLog, Version, commits_between
+from pipetree.merge.schema.renames import with_new_names
 from pipetree.merge.schema.types import convert
 
 _MOST_GROUPS = 64
@@ -45,12 +46,12 @@ class Versioned:
     engine: Engine
     name: str
     log: TableLog
+    declared: Table | None = None
 
     def at(self, version: Version) -> DataFrame:
-        options = {"versionAsOf": str(version.number), "ignoreMissingFiles": "false"}
-        if isinstance(self.log, FileLog):
-            return self.engine.load("delta", self.log.root, options)
-        return self.engine.spark.read.options(**options).table(table_name(self.name))
+        """Its columns have the names that they have now."""
+        rows = rows_at(self.engine, self.name, self.log, version.number)
+        return with_new_names(self.declared, rows) if self.declared else rows
 
     def commits(self, version: Version, later: Version) -> list[Commit]:
         if (commits := commits_between(self.log, version, later)) is None:
@@ -95,7 +96,9 @@ class Versioned:
             ddl(each.dataType) not in _PLAIN_PARTITIONS for each in in_folders
         ):
             return None
-        _check_present(log, (path for paths in groups.values() for path in paths))
+        # Sail passes over a file that is missing.
+        if log.missing(path for paths in groups.values() for path in paths):
+            raise VersionsGone
         stored = StructType(
             [StructField(each.name, rebuilt(each.dataType)) for each in columns if each not in in_folders]
         )
@@ -128,15 +131,6 @@ def _are_plain(metadata: Any, actions: Sequence[tuple[int, Any]]) -> bool:
         and set(file.get("partitionValues") or ()) == set(metadata["partitionColumns"])
         for _, file in actions
     )
-
-
-def _check_present(log: FileLog, paths: Iterable[str]) -> None:
-    """Sail passes over a file that is missing."""
-    wanted = defaultdict(set)
-    for folder, name in map(posixpath.split, paths):
-        wanted[folder].add(name)
-    if not all(names <= set(log.files.children(folder)) for folder, names in wanted.items()):
-        raise VersionsGone
 
 
 def _aligned(rows: DataFrame, columns: Sequence[StructField], sign: int) -> DataFrame:

@@ -1,0 +1,1 @@
+"""Runs the `unit_tests` of a pipeline file."""
