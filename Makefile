@@ -39,6 +39,7 @@ soak-simulator: $(INSTALLED)
 	$(BIN)/python -m tests.soak.scenarios simulator $(SCENARIOS) $(SEED)
 	$(BIN)/python -m tests.soak.scenarios nights $(SCENARIOS) $(SEED)
 	$(BIN)/python -m tests.soak.scenarios changes 10000 $(SEED)
+	$(BIN)/python -m tests.soak.scenarios edits 3000 $(SEED)
 
 soak-files: $(INSTALLED)
 	$(BIN)/python -m tests.soak.files 600 $(SEED)
@@ -81,6 +82,7 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/reading.py
 	$(BIN)/python benchmarks/width.py
 	$(BIN)/python benchmarks/night.py
+	$(BIN)/python benchmarks/changing.py
 	$(BIN)/python benchmarks/peers.py
 
 lock: $(INSTALLED)

@@ -6,14 +6,13 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from datetime import date, timedelta
-from pathlib import Path
 
 import duckdb
 from contenders import CONTENDERS, dbt_project, install
 from deltalake import DeltaTable
+from timing import in_a_folder
 
 EVENTS, LATE_ROWS, LATE_BY, NIGHTS = 50_000, 100, (2, 10, 30), 3
 FIRST_DAY = date(2025, 1, 1)
@@ -154,11 +153,6 @@ def dbt(days, folder):
         nights.append(seconds(command, folder, TZ="UTC", SINCE=str(FIRST_DAY + timedelta(day - 2))))
     report(f"dbt-spark, tuned, a night on {days} days", nights)
     print(f"  {missed(folder, days)} late rows missed")
-
-
-def in_a_folder(measure, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        return measure(*arguments, Path(folder))
 
 
 if __name__ == "__main__":

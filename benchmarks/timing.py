@@ -3,7 +3,9 @@
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 
 def median_seconds(*arguments, repeats=5):
@@ -15,3 +17,8 @@ def median_seconds(*arguments, repeats=5):
         return time.perf_counter() - started
 
     return statistics.median(once() for _ in range(repeats))
+
+
+def in_a_folder(measure, *arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(*arguments, Path(folder))

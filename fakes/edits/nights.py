@@ -77,7 +77,11 @@ def _heal(team: Team) -> None:
     if team.undoing:
         team.undo()
     team.source.write()
-    team.try_in_an_environment()
+    reached = team.fake.engine.reached
+    # Production may have taken back or renamed the rows that the environment has read.
+    may_be_stale = team.has_initialised or reached["a run is undone"] or reached["a table is renamed"]
+    if not (team.try_in_an_environment() or may_be_stale or "--fresh" in team.last_refusal):
+        team.violations.append(Violation("the_next_run_succeeds", f"in the environment: {team.last_refusal}"))
     if not (team.run() or (team.has_initialised and team.run(init=True))):
         team.violations.append(Violation("the_next_run_succeeds", f"in production: {team.last_refusal}"))
     if not team.try_in_an_environment(fresh=True):

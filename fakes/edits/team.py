@@ -85,7 +85,8 @@ class Team:
             self._violate("no_key_is_given_twice", f"{reused} are given out again")
         if digest and digest.succeeded and options.keys() <= {"init"}:
             self._judge(self.feed, CHILD)
-            self._others &= set(self.fake.stored(self.feed).rows)
+        if self.has_initialised:
+            self._others &= set(self._snapshot()["feed"])
         return bool(digest and digest.succeeded)
 
     def try_in_an_environment(self, **options: Any) -> bool:

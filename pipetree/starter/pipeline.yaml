@@ -32,3 +32,11 @@ gold:
       logic: logic/sales.sql # its parents are read from the SQL
       strategy: replace
       incremental: {by: [city]} # only the cities that a change touches are computed again
+
+unit_tests: # pipetree test --unit
+  a_move_opens_a_version:
+    table: bronze.customers
+    runs:
+      - given: {source: [{customer_id: 1, city: Oslo}]}
+      - given: {source: [{customer_id: 1, city: Riga}]}
+        expect: [{city: Oslo, _is_current: false}, {city: Riga, _is_current: true}]

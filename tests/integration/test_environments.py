@@ -24,7 +24,7 @@ def test_logic_reads_the_environments_tables_and_any_other_from_production(lake)
                 "sql": "SELECT T.A.id + k.id AS id FROM T.A, t.kept k UNION ALL SELECT id FROM IDENTIFIER('t.' || 'a')"
             },
             "t.py": {
-                "py": f"result = spark.table('t.a').union(spark.sql('SELECT id FROM {catalog}.t.a'))",
+                "py": f"result = spark.table('t.a')[['id']].union(spark.sql('SELECT id FROM {catalog}.t.a'))",
                 "checks": [references],
             },
             "t.by_path": {"sql": f"SELECT id FROM delta.`{lake.location('t.a')}`"},
@@ -32,7 +32,7 @@ def test_logic_reads_the_environments_tables_and_any_other_from_production(lake)
     )
     digest = lake.run(env="Dev", exclude="kept")
     assert [each.error_message for each in digest.results.values() if each.error] == []
-    assert [ids(lake, f"t__dev.{name}") for name in ("sql", "py", "by_path")] == [[2, 12], [2, 2], [1]]
+    assert [ids(lake, f"t__dev.{name}") for name in ("sql", "py", "by_path")] == [[12, 2], [2, 2], [1]]
     assert [fqn for fqn, each in digest.results.items() if "production's t.a" in str(each.notes)] == [
         "t.by_path"
     ]

@@ -46,7 +46,8 @@ values_keep_their_types:
         silver.people: [{id: 1}, {id: 2}]
       expect:
         - {id: 2, price: 10.2, code: "${x}", unit: "it's"}
-        - {id: 1, price: 0.3, at: 2026-03-29T01:30:00Z, code: 007, tags: [1, 2], labels: {a: 1}, s: {x: 1}, unit: "it's"}
+        - {id: 1, price: 0.3, at: 2026-03-29T01:30:00Z, code: 007, unit: "it's",
+           tags: [1, 2], labels: {a: 1}, s: {x: 1}}
 a_source_is_read_with_its_options:
   table: raw.people
   runs:

@@ -7,6 +7,9 @@ import pytest
 from pipetree_fakes.edits.nights import killed_at_each_step
 from tests.property.planting import planted
 
+DONE_AT_ONCE = (
+    '[self.store.write(_FOLDER, f"{fqn}-{at}", Copy(fqn, None, 0, {})._asdict()) for at in ("begun", "done")]'
+)
 BUGS = {
     "the counter of keys stays where RESTORE puts it": (
         "no_key_is_given_twice",
@@ -51,10 +54,8 @@ BUGS = {
         "if True:",
     ),
     "a half copied table counts": (
-        "nothing_is_lost",
-        "environment",
-        "if was_begun:",
-        "if was_begun and shelf.is_stored(name_in(self.name, fqn)):\n            return self.store.write(_FOLDER, f'{fqn}-done', Copy(source, None, 0, {})._asdict())\n        if was_begun:",
+        *("the_next_run_succeeds", "environment"),
+        *('self.store.write(_FOLDER, f"{fqn}-begun", None)', DONE_AT_ONCE),
     ),
     "an environment writes production": (
         "production_is_untouched",
