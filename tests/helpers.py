@@ -59,7 +59,7 @@ class Folder:
         return raised.value
 
     def cli(self, command, *arguments):
-        return cli(command, *arguments, "--config", self.config)
+        return cli(*command.split(), "--config", self.config, *arguments)
 
 
 def cli(*arguments):

@@ -26,6 +26,9 @@ T = TypeVar("T")
 class Output:
     def __init__(self) -> None:
         self._stdout, self._stderr = sys.stdout, sys.stderr
+        if isinstance(self._stdout, io.TextIOWrapper):
+            # As stderr does, where the locale lacks a character.
+            self._stdout.reconfigure(errors="backslashreplace")
         self._console: Console | None = None
         self.is_terminal = self._stderr.isatty() and os.environ.get("TERM") != "dumb"
 

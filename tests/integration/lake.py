@@ -34,7 +34,7 @@ class Lake(Folder):
         return run_pipeline(self.config, adapter=adapter, warehouse=self.warehouse, **options)
 
     def cli(self, command, *arguments):
-        return super().cli(command, *arguments, "--warehouse", self.warehouse)
+        return super().cli(command, "--warehouse", self.warehouse, *arguments)
 
     def table(self, strategy, columns="id, v", **keys):
         """Declares the table t.a, which `attempt` and `put` load."""

@@ -93,7 +93,7 @@ def test_a_change_is_rehearsed_tried_shipped_and_undone(lake):
 
     assert lake.run().succeeded
     assert lake.rows("id, city, price, _is_current, sk", "silver.people") == tried
-    assert "production has moved on in raw.moves, silver.people" in done(lake.cli("env", "ls"))
+    assert "production has moved on in raw.moves, silver.people" in done(lake.cli("env ls"))
     done(lake.cli("undo", "--yes"))
     assert [lake.rows("*", fqn) for fqn in names] == stored
 
@@ -107,7 +107,7 @@ def test_a_change_is_rehearsed_tried_shipped_and_undone(lake):
         (3, "Bern", Decimal("2.25"), True),
     ]
     assert len({row[4] for row in people} | {row[4] for row in tried}) == 6
-    done(lake.cli("env", "drop", "dev", "--yes"))
+    done(lake.cli("env drop", "dev", "--yes"))
     assert not list(lake.warehouse.glob("*__dev*"))
     assert (lake.rows("id", "raw.moves_quarantine"), len(lake.rows("id", "raw.moves"))) == ([(-1,), (-2,)], 4)
 
@@ -136,7 +136,7 @@ def test_in_a_catalog_an_environment_has_shallow_clones(lake, monkeypatch):
     assert lake.spark.sql("DESCRIBE HISTORY own__dev.moves").collect()[-1].operation == "CLONE"
     done(lake.cli("undo", "--env", "dev", "--yes"))
     assert people("own__dev") == [(1, "Oslo")]
-    done(lake.cli("env", "drop", "dev", "--yes"))
+    done(lake.cli("env drop", "dev", "--yes"))
     assert not lake.spark.catalog.databaseExists("own__dev")
     done(lake.cli("undo", "--yes"))
     assert lake.spark.table("own.moves").count() == 1

@@ -56,8 +56,8 @@ def test_commands_read_the_environment_and_refuse_one_that_is_not_there(lake):
     )
     assert (len(own), len(production), own != production) == (1, 1, True)
     assert "Did you mean 'dev'?" in lake.cli("show", "a", "--env", "devv").stderr
-    assert "Nothing was changed" in done(lake.cli("env", "drop", "dev"))
-    assert json.loads(done(lake.cli("env", "ls", "--json")))[0]["tables"] == ["t.a"]
+    assert "Nothing was changed" in done(lake.cli("env drop", "dev"))
+    assert json.loads(done(lake.cli("env ls", "--json")))[0]["tables"] == ["t.a"]
 
 
 def test_a_stale_copy_is_named_and_a_fresh_one_replaces_it(lake):
@@ -73,7 +73,7 @@ def test_a_stale_copy_is_named_and_a_fresh_one_replaces_it(lake):
         lake.run(env="dev")
     assert lake.run(env="dev", fresh=True).succeeded
     assert counts(done(lake.cli("diff", "--env", "dev", "--json"))) == {"t.a": (0, 0, 0), "t.b": (0, 0, 0)}
-    assert (ids(lake, "t__dev.b"), "moved on" in done(lake.cli("env", "ls"))) == ([1, 2], False)
+    assert (ids(lake, "t__dev.b"), "moved on" in done(lake.cli("env ls"))) == ([1, 2], False)
     data = next(lake.location().glob("*.parquet"))
     assert lake.engine == "connect" or data.samefile(lake.location("t__dev.a") / data.name)
 

@@ -1,12 +1,14 @@
 """The load protocol over histories of nights. `make soak` plays a million."""
 
+import random
 from collections import Counter
 
 import pytest
 
 from pipetree_fakes import promises
-from pipetree_fakes.faults import POINTS, STEPS
+from pipetree_fakes.faults import POINTS, STEPS, Fault
 from pipetree_fakes.nights import play_nights
+from pipetree_fakes.scenario import Node
 from tests.property.planting import planted
 
 EVENTS = {
@@ -148,25 +150,37 @@ def test_a_planted_bug_is_caught(bug):
             ("steps", "is_done = False", 'is_done = str(self.execution_id) in journal.taken["runs"]'),
         ),
         (33891, "no_key_is_given_twice", ("steps", "if count and journal.pending:", "if False:")),
-        (287963, LOST, ("resuming", ' and load.kind in ("load", "init")', "")),
-        (
-            800985,
-            "a_whole_table_holds_its_batch",
-            ("resuming", "not any(commit.is_restore for", "not any(False for"),
-        ),
+        (287963, LOST, ("resuming", " and load.reads_source", "")),
         (841255, NEEDLESS, ("reconcile", "max(first, self._first_unchecked(head, number))", "first")),
     ],
     ids=[
         "a resumed --init after a RESTORE",
         "keys that only a cleaned log knew of",
         "a second resume after a RESTORE",
-        "an unrecorded load that was undone",
         "a retry after the log was cleaned",
     ],
 )
 def test_a_rare_history(seed, promise, change):
     assert planted(*change).nights.play_nights(seed).violations[0].invariant == promise
     assert not play_nights(seed).violations
+
+
+def test_a_load_without_a_record_is_repeated_once_it_is_restored():
+    def violations(copy):
+        nodes = (Node(promises.FEED, "append", feed="stream"), Node(promises.WHOLE, "replace"))
+        site = copy.site.Site(nodes, [Fault(promises.FEED, ValueError(), attempts=[2])], random.Random(0), 0)
+        site.run()
+        journal = site.records.copy()[folder := f"tables/{promises.WHOLE}"]
+        site.run()
+        site.records.folders[folder] = journal
+        site.fake.stored(promises.WHOLE).restore(0, site.fake.runtime.now())
+        site.run(resume=True)
+        return [each.invariant for each in site.violations]
+
+    assert violations(planted("resuming", "import suppress", "import suppress")) == []
+    assert violations(planted("resuming", "not any(commit.is_restore for", "not any(False for")) == [
+        "a_whole_table_holds_its_batch"
+    ]
 
 
 def test_every_promise_has_a_planted_bug():

@@ -112,3 +112,9 @@ def test_without_java_it_says_what_to_install(folder):
 def test_the_docs_list_every_code_and_no_other():
     listed = re.findall(r"^\| (PT\d{4}) \|", (ROOT / "docs" / "errors.md").read_text(), re.MULTILINE)
     assert listed == sorted(Code)
+
+
+def test_a_character_that_the_locale_lacks_is_escaped(folder):
+    folder.pipeline({"t.a": {"sql": "SELECT 'Tromsø' AS city"}})
+    result = process("compile", cwd=folder.path, PYTHONIOENCODING="ascii")
+    assert (result.returncode, r"Troms\xf8" in result.stdout) == (0, True)
