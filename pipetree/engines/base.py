@@ -138,6 +138,9 @@ class Engine(Reader, Tables, Protocol):
     def is_cold(self) -> bool:
         """Whether it has only just started, so that the first use of anything is slow."""
 
+    def warm(self, fqn: str) -> None:
+        """Does ahead of time what the first use of this table would."""
+
     def seeing(self, catalog: Catalog) -> "Engine":
         """The same engine, with names resolved by that catalog."""
 

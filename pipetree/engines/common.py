@@ -14,7 +14,7 @@ from pyspark.sql.types import StringType, StructField, StructType
 from pipetree.engines.base import Detail, NewColumn
 from pipetree.engines.names import SessionNames
 from pipetree.engines.parking import parked_in_a_table
-from pipetree.engines.sql import ddl, literal, quote, table_name
+from pipetree.engines.sql import bigint, ddl, literal, quote, table_name
 from pipetree.load.catalog import Catalog
 from pipetree.storage.files import Files, escaped
 
@@ -42,6 +42,14 @@ class CommonEngine:
         self.is_cold = True
         self.catalog.assume_new_session()
         return self
+
+    def warm(self, fqn: str) -> None:
+        if self.catalog.find(fqn).is_stored:
+            self.collect(
+                self.spark.sql(
+                    f"SELECT 1 FROM {self.relation(fqn)} WHERE _execution_id = {bigint(-1)} LIMIT 1"
+                )
+            )
 
     def seeing(self, catalog: Catalog) -> Self:
         other = copy.copy(self)

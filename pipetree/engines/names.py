@@ -50,7 +50,7 @@ class SessionNames:
     def register(self, fqn: str, folder: str) -> None:
         schema, _, name = fqn.partition(".")
         self.create_schema(schema, folder.rpartition("/")[0])
-        self._run(
+        self._spark.sql(
             f"CREATE TABLE IF NOT EXISTS {quote(schema)}.{quote(name)} USING delta LOCATION {literal(folder)}"
         )
 
@@ -58,10 +58,9 @@ class SessionNames:
         self._run(f"DROP TABLE IF EXISTS {'.'.join(map(quote, fqn.split('.')))}")
 
     def create_schema(self, schema: str, folder: str | None = None) -> None:
-        where = f" COMMENT {literal(_COMMENT)} LOCATION {literal(folder)}" if folder else ""
         try:
             if not self._spark.catalog.databaseExists(quote(schema)):
-                self._run(f"CREATE DATABASE IF NOT EXISTS {quote(schema)}{where}")
+                self._run(_creation_of(schema, folder))
         except Exception as error:
             if not isinstance(detect(), FabricPlatform):
                 raise
@@ -91,6 +90,10 @@ class SailNames(SessionNames):
     def register(self, fqn: str, folder: str) -> None:
         super().register(fqn, self._plain(folder))
 
+    def create_schema(self, schema: str, folder: str | None = None) -> None:
+        """Asking first would take as long."""
+        self._spark.sql(_creation_of(schema, folder))
+
     def second_name(self, fqn: str, path: str, options: Mapping[str, str]) -> str:
         """Under which the table is read with these options. It lasts as long as the session's catalog."""
         digest = hashlib.sha256(path.encode()).hexdigest()[:16]
@@ -106,3 +109,8 @@ class SailNames(SessionNames):
 
     def is_same_folder(self, registered: str, folder: str) -> bool:
         return registered == self._plain(folder)
+
+
+def _creation_of(schema: str, folder: str | None) -> str:
+    where = f" COMMENT {literal(_COMMENT)} LOCATION {literal(folder)}" if folder else ""
+    return f"CREATE DATABASE IF NOT EXISTS {quote(schema)}{where}"

@@ -1,5 +1,7 @@
 """The tables that Spark SQL reads, found without running it."""
 
+from functools import lru_cache
+
 from sqlglot import exp
 
 from pipetree.graph.parsing import Unparsable, parse
@@ -8,7 +10,9 @@ from pipetree.graph.reads import Reads
 _PATH_FORMATS = frozenset({"delta", "parquet", "csv", "json", "orc", "text", "avro", "binaryfile", "xml"})
 
 
+@lru_cache(maxsize=256)
 def sql_reads(sql: str) -> Reads:
+    """One load asks several times, so the answer is shared and must not be changed."""
     reads = Reads()
     try:
         for statement in parse(sql):

@@ -55,6 +55,7 @@ class Catalog:
         self._declared = {fqn.lower() for fqn in declared}
         self._stored: dict[str, Place] = {}
         self._looking = threading.Lock()
+        self._is_new = False
         self.environment: str | None = None
         self.moved: dict[str, str] = {}
         """The tables that are stored under other names than logic and the pipeline file give them."""
@@ -118,20 +119,20 @@ class Catalog:
         return [place for place in map(self._find, [*map(str.lower, named), *moved]) if place.is_stored]
 
     def assume_new_session(self) -> None:
-        """It knows no name of another warehouse, so nobody has to list its names."""
-        self._known_at_first = []
+        """It knows no name of another warehouse, so nobody has to ask it for its names."""
+        self._known_at_first, self._is_new = [], True
 
     @cached_property
     def _known_at_first(self) -> list[str]:
         return list(self._session.tables())
 
     def _in_warehouse(self, fqn: str) -> Place:
-        folder, known = f"{self.warehouse}/{folder_of(fqn)}", self._session.registration(fqn)
+        folder = f"{self.warehouse}/{folder_of(fqn)}"
         # A folder without a commit is what a crashed first write leaves, and is no table.
         is_there = any(
             re.fullmatch(r"\d+\.json", name) for name in self._session.children(f"{folder}/_delta_log")
         )
-        if known:
+        if known := None if is_there and self._is_new else self._session.registration(fqn):
             is_here = self._session.is_same_folder(known.folder, folder)
             if is_here and is_there:
                 return Place(fqn, folder, True)

@@ -41,6 +41,7 @@ class Stream(Generic[Batch]):
     """From a label to its root."""
     resolve_links: Callable[[str], str]
     check_first_load: Callable[[], None]
+    _keys_of: list[tuple[Position, dict[str, Key]]] = field(default_factory=list)
     _resolved: dict[str, str] = field(default_factory=dict)
 
     def check(self, start: Position, end: Position | None) -> None:
@@ -132,6 +133,8 @@ class Stream(Generic[Batch]):
 
     def _keys(self, position: Position) -> dict[str, Key]:
         """The listed files that the position has taken."""
+        if known := next((keys for each, keys in self._keys_of if each is position), None):
+            return known
         taken = {
             self._place(root, name): (label, name)
             for label, names in position.get("files", {}).items()
@@ -139,7 +142,8 @@ class Stream(Generic[Batch]):
             for name in names
         }
         places = ((name, self._place(self._folder.root, name)) for name in self._folder.files if taken)
-        return {name: taken[place] for name, place in places if place in taken}
+        self._keys_of.append((position, {name: taken[place] for name, place in places if place in taken}))
+        return self._keys_of[-1][1]
 
     def _roots(self, position: Position, label: str) -> list[str]:
         """Where the files under this label can be now."""

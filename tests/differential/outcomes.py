@@ -28,7 +28,7 @@ def outcome(computed, case=None):
         column = frame.toArrow().sort_by("nth")["v"]
         return Outcome(family(frame.schema["v"].dataType.simpleString()), plain(column), None, tuple(notes))
     except Exception as error:
-        return Outcome(error=str(error).strip().partition("\n")[0][:200])
+        return Outcome(error=str(error).strip().partition("\n")[0][:200] or repr(error))
 
 
 def family(kind):

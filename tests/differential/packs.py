@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 
 import pyarrow as pa
 from deltalake import DeltaTable
@@ -70,9 +71,15 @@ def load(config, warehouse, adapter=None):
     return errors
 
 
-def difference(fqn, keys, warehouses):
+def columns_of(keys, texts):
+    return {name for text in texts for name in re.findall(rf", {re.escape(text)} AS (v\d+)", keys["sql"])}
+
+
+def difference(fqn, keys, warehouses, left_out=frozenset()):
     """None if they hold the same."""
-    ignored = STAMPS | (set() if "any_order" in keys.get("merge", ()) else {"_valid_from", "_valid_to"})
+    ignored = (
+        STAMPS | left_out | (set() if "any_order" in keys.get("merge", ()) else {"_valid_from", "_valid_to"})
+    )
     (kinds, one), (other_kinds, other) = (
         _read(each / fqn.replace(".", ".db/"), ignored) for each in warehouses
     )

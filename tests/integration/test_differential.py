@@ -95,14 +95,19 @@ def test_no_difference_is_silent(lake):
     # Spark may compute a part that several expressions share for a row on which each alone would leave it out.
     assert len(failed) <= len(tables) // 20, failed
     refused = {*failed, *(fqn for fqn, error in errors[0].items() if REFUSED.search(error))}
+    both = [lake.warehouse, lake.path / "sail"]
     found = {
-        fqn: errors[0].get(fqn) or packs.difference(fqn, keys, [lake.warehouse, lake.path / "sail"])
+        fqn: errors[0].get(fqn) or packs.difference(fqn, keys, both)
         for fqn, keys in tables.items()
         if fqn not in refused
     }
+    # An expression with a note may agree on one order of the rows, and not on another.
+    noted = [text for table, text in equal if pairs[table, text][1].notes]
+    for fqn in (differing := [fqn for fqn in found if found[fqn] and fqn not in errors[0]]):
+        found[fqn] = packs.difference(fqn, tables[fqn], both, packs.columns_of(tables[fqn], noted))
     found |= {case: pairs[case] for case in cases if verdicts[case] == "UNNAMED"}
     assert {name: each for name, each in found.items() if each} == {}
-    print(len(tables) - len(refused), "tables agree; Spark fails on", len(failed), "of the others")
+    print(f"{len(found)} tables compared; {len(differing)} differ with a note; Spark fails on {len(failed)}")
 
 
 def test_a_difference_without_a_note_is_found():

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
+from pyspark.errors import PySparkException
 
 from pipetree.adapters.spark import SparkAdapter
 from pipetree.api import opened
@@ -198,3 +199,18 @@ def test_the_changes_to_a_wide_table_are_worked_out_again_if_it_moves_on(lake):
 
     lake.table("scd1").put(wide("old"))
     assert (lake.put(wide("new"), around=a_rival_comes_first).attempts, lake.rows()) == (2, [(1, "new")])
+
+
+@pytest.mark.engines("sail")
+@pytest.mark.parametrize("width", [1, 101])
+def test_a_panic_in_sail_is_an_error_and_no_empty_answer(lake, width):
+    """Unless a call can be reattached, its stream just ends."""
+    others = ", ".join(f"id AS c{n}" for n in range(width))
+    result = lake.table("replace").attempt(
+        f"SELECT lpad('a', int(id) - 2, string(id)) AS v, {others} FROM range(3)"
+    )
+    assert (result.error_type not in (None, "AssertionError"), lake.versions()) == (True, 0)
+    with pytest.raises(PySparkException):
+        lake.spark.sql("SELECT lpad('a', int(id) - 2, string(id)) v FROM range(3)").write.parquet(
+            f"{lake.path}/out"
+        )

@@ -7,7 +7,6 @@ import threading
 
 import pytest
 
-from pipetree.delta.target import Target
 from pipetree.engines.classic import ClassicEngine
 from pipetree.engines.jvm.jars import cache_file
 from pipetree.engines.jvm.settings import settings
@@ -48,13 +47,13 @@ def test_a_start_loads_the_classes_of_the_last_one_and_outlives_a_damaged_list(l
 def test_the_run_log_is_read_beside_the_tables_and_a_failure_there_is_harmless(lake, monkeypatch):
     asked = threading.Event()
 
-    def holds_run(target, execution_id):
-        assert target.table.fqn == "_meta.pipeline_run_log"
+    def warm(engine, fqn):
+        assert fqn == "_meta.pipeline_run_log"
         asked.set()
         raise OSError("storage is down")
 
     monkeypatch.setattr(ClassicEngine, "is_cold", True)
-    monkeypatch.setattr(Target, "holds_run", holds_run)
+    monkeypatch.setattr(ClassicEngine, "warm", warm)
     lake.pipeline({"t.a": {}})
     waited = []
     digest = lake.run(logged=True, observer=lambda event: waited or waited.append(asked.wait(30)))

@@ -53,7 +53,7 @@ class RunLog:
             for table in [self._table, *(each for each in tables if each.sliced_by)]:
                 # If something is wrong with one, writing it says so.
                 with suppress(Exception), self._house.target(table) as target:
-                    target.holds_run(run.execution_id)
+                    target.engine.warm(table.fqn)
 
         if self._house.engine.is_cold:
             self._reader = threading.Thread(target=read, daemon=True)

@@ -35,8 +35,7 @@ def launch_sail(
         session, stop = open_session(started.enter_context(sail_server(import_folders)), {})
         # The server hangs if it is stopped before its session.
         started.callback(stop)
-        # Each costs about a millisecond a call. No connection to loopback breaks, and Sail shows no call site.
-        session.client.disable_reattachable_execute()
+        # Finding each call's site takes pyspark a millisecond, and Sail shows none.
         session.conf.set("spark.python.sql.dataFrameDebugging.enabled", "false")
         for key, value in settings.items():
             if key.startswith("spark.sql."):

@@ -40,6 +40,11 @@ class SailTables(SailReader):
             self._columns[folder] = version, super().columns(fqn)
         return self._columns[folder][1]
 
+    def warm(self, fqn: str) -> None:
+        """It keeps nothing of a table's log from one query to the next."""
+        if self.catalog.find(fqn).is_stored:
+            self.columns(fqn)
+
     def seeing(self, catalog: Catalog) -> Self:
         other = super().seeing(catalog)
         other._columns, other._misleads = self._columns, self._misleads

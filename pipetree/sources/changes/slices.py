@@ -1,8 +1,8 @@
 """The batch of a table with `incremental.by`: its query, on fixed versions of its parents, for some slices or all."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from pyspark.sql import DataFrame
 from pyspark.sql.types import StructField, StructType
@@ -32,6 +32,22 @@ from pipetree.sources.reading import Reading
 from pipetree.sources.redirecting import Redirecting, short_name
 
 _STATES = ("_is_current", "_is_deleted")
+
+
+class _OnDemand(Mapping[str, str]):
+    """Most nights need a view of only some parents, and each costs two calls."""
+
+    def __init__(self, names: Collection[str], make: Callable[[str], str]) -> None:
+        self._names, self._make = names, cache(make)
+
+    def __getitem__(self, name: str) -> str:
+        return self._make(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 @dataclass
@@ -79,8 +95,8 @@ class Slicer:
         return {name: parent.at(version) for name, (parent, version) in self.parents.items()}
 
     @cached_property
-    def _views(self) -> dict[str, str]:
-        return {name: self._view(rows) for name, rows in self._frames.items()}
+    def _views(self) -> Mapping[str, str]:
+        return _OnDemand(self._frames, lambda name: self._view(self._frames[name]))
 
     @cached_property
     def _query(self) -> SlicedQuery:
