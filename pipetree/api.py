@@ -124,8 +124,12 @@ def new_run(
             Code.INVALID_ARGUMENT, "--fresh starts an environment from a new copy, so it needs --env"
         )
     tables = frozenset(selected(project, selection, adapter))
-    if tables and (selection.select or selection.nodes or selection.tags) and not selection.with_dependents:
-        log.warning("dependents are not selected, so _execution_id may end up out of step across the tree")
+    is_partial = (selection.select or selection.nodes or selection.tags) and not selection.with_dependents
+    if is_partial and (left := project.tree.with_descendants(tables) - tables):
+        message = "dependents are left behind, and keep their older rows and _execution_id: %s. %s adds them"
+        log.warning(
+            message, some_of([fqn for fqn in project.tree.order if fqn in left], 10), "--with-dependents"
+        )
     if init:
         _check_init(project, tables)
     if flags and flags.is_backfill:
@@ -134,6 +138,15 @@ def new_run(
 
 
 def selected(project: Project, selection: Selection, adapter: Adapter | None = None) -> Reasons:
+    """The stored tables among them."""
+    chosen = selected_with_views(project, selection, adapter)
+    stored = {fqn: why for fqn, why in chosen.items() if fqn in project.pipeline.tables}
+    if chosen and not stored:
+        log.warning("only views are selected, and a view is never stored. --with-dependents adds its readers")
+    return stored
+
+
+def selected_with_views(project: Project, selection: Selection, adapter: Adapter | None = None) -> Reasons:
     """`state:modified` reads production's records, which takes an engine unless they are in a local folder."""
 
     def modified() -> set[str]:

@@ -13,7 +13,8 @@ bronze:
       source: {system: crm, object: customers}
       strategy: scd2
       business_key: [customer_id]
-      merge: {sequence_by: [changed_on]}
+      merge: {sequence_by: [changed_on], any_order: true} # each version is dated by its source
+      surrogate_key: customer_key
       tags: [daily]
     products:
       source: {system: catalogue, object: products}

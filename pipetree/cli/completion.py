@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pipetree.config.document import read_document
+from pipetree.config.includes import read_project_files
 from pipetree.config.loader import load_pipeline
 from pipetree.config.tables import Table
 from pipetree.errors import PipetreeError
@@ -17,7 +17,9 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 def _completer(words: Callable[[Table], Iterable[str]]) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         try:
-            pipeline, _ = load_pipeline(read_document(Path(context.params.get("config") or "pipeline.yaml")))
+            pipeline, _ = load_pipeline(
+                read_project_files(Path(context.params.get("config") or "pipeline.yaml"))
+            )
         except PipetreeError:
             return []
         last = re.split(r"[, +]", typed)[-1]

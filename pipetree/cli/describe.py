@@ -6,7 +6,7 @@ from typing import Any
 import click
 import yaml
 
-from pipetree.api import selected
+from pipetree.api import selected, selected_with_views
 from pipetree.cli.environments import rehearse
 from pipetree.cli.options import (
     Load,
@@ -88,7 +88,7 @@ def ls(load: Load, selection: Selection, as_json: bool) -> None:
     """List tables with their layer, strategy, tags and parents."""
     with command_output(as_json=as_json) as output:
         project = load()
-        entries = [_entry(project, fqn) for fqn in selected(project, selection)]
+        entries = [_entry(project.as_written, fqn) for fqn in selected_with_views(project, selection)]
         if as_json:
             output.json(entries)
             return
@@ -107,7 +107,7 @@ def compile_(load: Load, selection: Selection, as_json: bool) -> None:
     """Print each table's resolved settings, and its SQL with the variables filled in."""
     with command_output(as_json=as_json) as output:
         project = load()
-        compiled = [_compiled(project, fqn) for fqn in selected(project, selection)]
+        compiled = [_compiled(project.as_written, fqn) for fqn in selected_with_views(project, selection)]
         if as_json:
             output.json(compiled)
             return
@@ -131,7 +131,7 @@ def graph(load: Load, selection: Selection, form: str) -> None:
     with command_output() as output:
         project = load()
         draw = {"text": tree_text, "mermaid": mermaid, "html": graph_page}[form]
-        output.result(draw(project, selected(project, selection)))
+        output.result(draw(project.as_written, selected_with_views(project, selection)))
 
 
 def _entry(project: Project, fqn: str) -> dict[str, Any]:

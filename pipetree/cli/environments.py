@@ -84,7 +84,7 @@ def rehearse(output: Output, project: Project, selection: Selection, flags: Flag
 
 def _print(output: Output, found: Comparisons, form: str, **more: object) -> None:
     if form == "json":
-        output.json(comparisons_json(found) | more)
+        output.json(comparisons_json(found) | more, has_own_keys=False)
     else:
         output.result(comparisons_markdown(found) if form == "markdown" else comparisons_text(found))
 

@@ -42,8 +42,19 @@ class Output:
     def result(self, text: str) -> None:
         click.echo(printable(text), file=self._stdout)
 
-    def json(self, value: object) -> None:
-        click.echo(json.dumps(_masked(value), indent=2, default=str), file=self._stdout)
+    def data(self, text: str) -> None:
+        """For another program, which needs each character as it is."""
+        click.echo(
+            printable(text) if self._stdout.isatty() else masked(text),
+            file=self._stdout,
+            nl=False,
+            color=True,
+        )
+
+    def json(self, value: object, *, has_own_keys: bool = True) -> None:
+        """Under pipetree's own keys, a table's name, a status and a code are never masked."""
+        kept = ("name", "status", "code") if has_own_keys else ()
+        click.echo(json.dumps(_masked(value, kept), indent=2, default=str), file=self._stdout)
 
     def progress(self, text: str) -> None:
         if self._console:
@@ -67,13 +78,11 @@ class Output:
             yield from bar
 
 
-def _masked(value: object) -> object:
+def _masked(value: object, kept: tuple[str, ...]) -> object:
     if isinstance(value, dict):
-        return {
-            key: each if key in ("name", "status", "code") else _masked(each) for key, each in value.items()
-        }
+        return {key: each if key in kept else _masked(each, kept) for key, each in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_masked, value))
+        return [_masked(each, kept) for each in value]
     return masked(value) if isinstance(value, str) else value
 
 

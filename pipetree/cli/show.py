@@ -6,6 +6,9 @@ from pipetree.cli.completion import table_names
 from pipetree.cli.opening import on_the_engine
 from pipetree.cli.options import Load, environment_options, verbose_option
 from pipetree.cli.output import command_output
+from pipetree.cli.sql import print_query
+from pipetree.config.names import Names
+from pipetree.config.pipeline import RUN_LOG
 from pipetree.graph.selection import table_named
 from pipetree.report.text import brief, columns
 
@@ -18,10 +21,16 @@ from pipetree.report.text import brief, columns
 )
 @verbose_option
 def show(table: str, load: Load, limit: int, verbose: bool) -> None:
-    """Print rows of a stored table."""
+    """Print rows of a stored table, a view or the run log."""
     with command_output(verbose=verbose) as output:
         project = load()
-        tables = project.pipeline.tables
+        tables, unstored = (
+            project.pipeline.tables,
+            Names([*project.as_written.pipeline.tables, RUN_LOG]).matching(table),
+        )
+        if len(unstored) == 1 and unstored[0] not in tables:
+            order = " ORDER BY started_at DESC" if unstored[0] == RUN_LOG else ""
+            return print_query(output, project, f"SELECT * FROM {unstored[0]}{order}", limit, "table")
         quarantines = [each.quarantine for each in tables.values() if each.quarantine]
         named = [each for each in quarantines if table.lower() in (each.fqn.lower(), each.name.lower())]
         declared = named[0] if len(named) == 1 else tables[table_named(project, table)]

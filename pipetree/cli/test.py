@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from pipetree.api import selected
+from pipetree.api import selected, selected_with_views
 from pipetree.cli.opening import on_the_engine
 from pipetree.cli.options import Load, environment_options, json_option, selection_options, verbose_option
 from pipetree.cli.output import Output, command_output
@@ -50,10 +50,10 @@ def check_stored(
         raise click.UsageError("--unit reads nothing that is stored, so it excludes --rebuild and --env")
     with command_output(verbose=verbose, as_json=as_json) as output:
         project = load()
-        tables = {fqn: project.pipeline.tables[fqn] for fqn in selected(project, selection)}
         if unit:
-            tested = run_unit_tests(output, load, project, tables)
+            tested = run_unit_tests(output, load, project, selected_with_views(project, selection))
         else:
+            tables = {fqn: project.pipeline.tables[fqn] for fqn in selected(project, selection)}
             compared = [
                 table for table in tables.values() if rebuild and _equals_a_rebuild(project.pipeline, table)
             ]

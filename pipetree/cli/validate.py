@@ -24,7 +24,7 @@ def validate(load: Load, schemas: bool, strict: bool, list_tags: bool, verbose: 
     with command_output(verbose=verbose) as output:
         project = load(strict=strict)
         unit_tests_of(project)
-        tables = project.pipeline.tables
+        tables = project.as_written.pipeline.tables
         if schemas:
             with opened(default_adapter(), project) as adapter:
                 adapter.check_schemas(project.tree.order)

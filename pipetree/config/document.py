@@ -5,6 +5,7 @@ those that should be numbers or booleans. The tree is built from parser events, 
 so that the limits apply before any work that a large or deep file would multiply.
 """
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ class Unquoted(str):
 
 class Mapping(dict[str, Any]):
     def __init__(self) -> None:
+        self.files: dict[str | int, Path] = {}
+        """Of the keys that stand in another file than the mapping itself."""
         self.lines: dict[str | int, int] = {}
         self.anchored = False
 
@@ -48,6 +51,22 @@ class Document:
     root: Any = None
     problems: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    size: int = 0
+    values: int = 0
+    """These two count the files that were read before it too."""
+
+    def file(self, keys: KeyPath) -> Path:
+        node, file = self.root, self.path
+        for key in keys:
+            if not isinstance(node, Mapping) or key not in node:
+                break
+            node, file = node[str(key)], node.files.get(key, file)
+        return file
+
+    def from_the_top(self, keys: KeyPath, path: str) -> str:
+        """A path that is written at these keys, as the main file would write it."""
+        folder = os.path.relpath(self.file(keys).parent, self.path.parent)
+        return path if folder == "." or path.startswith("~") else os.path.normpath(os.path.join(folder, path))
 
     def line(self, keys: KeyPath) -> int:
         """The line of the deepest of `keys` that is in the file."""
@@ -60,7 +79,7 @@ class Document:
 
     def place(self, keys: KeyPath) -> str:
         dotted = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys).removeprefix(".")
-        return f"{self.path}:{self.line(keys)}" + (f": {dotted}" if dotted else "")
+        return f"{self.file(keys)}:{self.line(keys)}" + (f": {dotted}" if dotted else "")
 
     def error(self, code: Code, keys: KeyPath, message: str) -> None:
         self.problems.append(Problem(code, message, self.place(keys)))
@@ -78,12 +97,19 @@ def read_limited(path: Path, limit: int) -> bytes:
     return content
 
 
-def read_document(path: Path) -> Document:
+def read_document(path: Path, after: Document | None = None) -> Document:
+    """The limits hold for the sum with `after`."""
     try:
         content = read_limited(path, MAX_BYTES)
     except OSError as error:
         raise PipetreeError(Code.FILE_UNREADABLE, f"cannot read it: {error.strerror}", str(path)) from None
-    document = Document(path)
+    document = Document(
+        path, size=len(content) + (after.size if after else 0), values=after.values if after else 0
+    )
+    if document.size > MAX_BYTES:
+        raise PipetreeError(
+            Code.OVER_LIMIT, f"with it the files are over the limit of {MAX_BYTES:,} bytes", str(path)
+        )
     builder = _Builder(document)
     try:
         for event in yaml.parse(content, Loader=_Parser):
@@ -122,7 +148,6 @@ class _Builder:
         self._document = document
         self._open: list[_Open] = []
         self._anchors: dict[str | None, tuple[Any, int, int]] = {}
-        self._values = 0
 
     def take(self, event: Any) -> None:
         line = event.start_mark.line + 1
@@ -132,7 +157,7 @@ class _Builder:
             self._check_tag(event.tag, line)
             node = Mapping() if isinstance(event, yaml.MappingStartEvent) else Sequence()
             node.anchored = event.anchor is not None
-            self._open.append(_Open(node, line, event.anchor, self._values))
+            self._open.append(_Open(node, line, event.anchor, self._document.values))
             self._count(1, 0, line)
         elif isinstance(event, yaml.CollectionEndEvent):
             self._close(self._open.pop())
@@ -162,7 +187,7 @@ class _Builder:
                     done.node.setdefault(key, value)
                     done.node.lines.setdefault(key, inherited.lines[key])
         if done.anchor:
-            self._anchors[done.anchor] = (done.node, self._values - done.values_before, done.height)
+            self._anchors[done.anchor] = (done.node, self._document.values - done.values_before, done.height)
         self._add(done.node, done.height, done.line)
 
     def _add(self, value: Any, height: int, line: int) -> None:
@@ -203,8 +228,8 @@ class _Builder:
             node[key], node.lines[key] = value, parent.key_line
 
     def _count(self, size: int, height: int, line: int) -> None:
-        self._values += size
-        if self._values > MAX_VALUES:
+        self._document.values += size
+        if self._document.values > MAX_VALUES:
             message = f"over the limit of {MAX_VALUES:,} keys and values, with aliases expanded"
             raise self._refusal(Code.OVER_LIMIT, message, line)
         if len(self._open) + height > MAX_DEPTH:

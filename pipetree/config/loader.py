@@ -4,13 +4,15 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.fields import check_name
+from pipetree.config.includes import INCLUDE, UNIT_TESTS, is_layer
 from pipetree.config.incremental import WINDOW_VARIABLES
 from pipetree.config.logic import Logic, read_logic
-from pipetree.config.pipeline import Defaults, EngineKeys, Pipeline
+from pipetree.config.pipeline import Defaults, EngineKeys, Pipeline, is_url
 from pipetree.config.secrets import hide_written_credentials
 from pipetree.config.systems import SYSTEM_TYPES, System
 from pipetree.config.tables import Merge, Table, TableKeys, conflicts, doubts
@@ -18,11 +20,14 @@ from pipetree.config.validation import build, describe, warn_unknown
 from pipetree.config.variables import NAME, Variables
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.masking import credentials_in
+from pipetree.platforms import FabricPlatform, detect
+
+if TYPE_CHECKING:
+    from pipetree.config.templates import Templates
 
 MAX_TABLES = 20_000
 
 _SECTIONS = ["engine", "vars", "defaults", "systems"]
-UNIT_TESTS = "unit_tests"
 _INHERITED = ("schema_policy", "allow_init")
 
 
@@ -57,7 +62,7 @@ def load_pipeline(
             message = f"no system is named {table.source.system!r}.{hint}"
             document.error(Code.UNKNOWN_SYSTEM, (*table.keys, "source", "system"), message)
     tables = {fqn: _filled(document, table, variables) for fqn, table in tables.items()}
-    logic = dict(_logic(document, tables, variables))
+    logic = dict(_logic(document, tables, broken, variables))
     in_python = "".join(each.text for each in logic.values() if not each.is_sql)
     for name in given_vars.keys() - declared_vars.keys() - variables.used:
         if name not in in_python:
@@ -157,12 +162,6 @@ def _filled(document: Document, table: Table, variables: Variables) -> Table:
     return table.model_copy(update=update) if update else table
 
 
-def is_layer(key: str, value: Any) -> bool:
-    if key in ("defaults", "systems", "notifications") or not isinstance(value, dict):
-        return False
-    return isinstance(value.get("tables"), dict) if key in ("vars", "engine") else "tables" in value
-
-
 def _unknown_section(document: Document, key: str, value: Any) -> None:
     inner = list(value) if isinstance(value, dict) else []
     misspelt = difflib.get_close_matches("tables", inner, n=1, cutoff=0.75)
@@ -180,7 +179,7 @@ def _unknown_section(document: Document, key: str, value: Any) -> None:
     elif difflib.get_close_matches(key.lower(), _SECTIONS, cutoff=0.8):
         document.error(Code.UNKNOWN_KEY, (key,), f"unknown key.{did_you_mean(key, _SECTIONS)}")
     else:
-        warn_unknown(document, (key,), [*_SECTIONS, UNIT_TESTS])
+        warn_unknown(document, (key,), [*_SECTIONS, UNIT_TESTS, INCLUDE])
 
 
 def _mapping(document: Document, keys: KeyPath, value: Any) -> dict[str, Any]:
@@ -200,8 +199,16 @@ def _system(document: Document, name: str, data: Any) -> System | None:
         hint = did_you_mean(kind, SYSTEM_TYPES, or_list=True)
         document.error(Code.INVALID_VALUE, (*keys, "type"), f"unknown type of system {kind!r}.{hint}")
     else:
+        if isinstance(path := data.get("path"), str) and path and not _is_anchored(path):
+            data = data | {"path": document.from_the_top(keys, path)}
         return build(document, SYSTEM_TYPES[kind], keys, data, lenient=True)
     return None
+
+
+def _is_anchored(path: str) -> bool:
+    """Whether it means the same in any file."""
+    is_lakehouses = path.partition("/")[0] in ("Files", "Tables") and isinstance(detect(), FabricPlatform)
+    return is_url(path) or is_lakehouses
 
 
 def _tables(
@@ -223,7 +230,9 @@ def _tables(
             schema = data.get("table_schema") if isinstance(data, dict) else None
             broken.append(f"{schema or layer}.{name}")
         elif (first := by_lower.setdefault(table.fqn.lower(), table)) is not table:
-            message = f"{table.fqn} is already declared on line {document.line(first.keys)}"
+            file = document.file(first.keys)
+            elsewhere = "" if file == document.file(table.keys) else f" of {file}"
+            message = f"{table.fqn} is already declared on line {document.line(first.keys)}{elsewhere}"
             document.error(Code.DUPLICATE_TABLE, table.keys, message)
     for table in by_lower.values():
         if table.quarantine and (taken := by_lower.get(table.quarantine.fqn.lower())):
@@ -248,6 +257,8 @@ def _declared(document: Document, layers: dict[str, Any]) -> Iterator[tuple[str,
 
 def _table(document: Document, layer: str, name: str, data: Any, defaults: Defaults) -> Table | None:
     keys = (layer, "tables", name)
+    if defaults.strategy and isinstance(data, dict) and data.get("strategy") is None:
+        data = data | {"strategy": defaults.strategy}
     declared = build(document, TableKeys, keys, data)
     if declared is None:
         return None
@@ -265,12 +276,23 @@ def _table(document: Document, layer: str, name: str, data: Any, defaults: Defau
         declared = declared.model_copy(update={"merge": Merge()})
     inherited = {key: getattr(defaults, key) for key in _INHERITED if key not in declared.model_fields_set}
     values: dict[str, Any] = vars(declared) | inherited | {"table_schema": schema}
+    values["logic"] = declared.logic and document.from_the_top(keys, declared.logic)
     return Table.model_construct(**values, fqn=fqn, name=name, layer=layer)
 
 
-def _logic(document: Document, tables: dict[str, Table], variables: Variables) -> Iterator[tuple[str, Logic]]:
+def _logic(
+    document: Document, tables: dict[str, Table], broken: list[str], variables: Variables
+) -> Iterator[tuple[str, Logic]]:
+    @cache
+    def templates() -> "Templates":
+        # Only now, since most projects have none, and Jinja takes a while to import.
+        from pipetree.config.templates import Templates
+
+        return Templates(document.path.parent, tables, broken, variables)
+
     for table in tables.values():
         if table.logic:
+            later = WINDOW_VARIABLES if table.window else ()
             try:
                 logic = read_logic(document.path.parent / table.logic)
             except PipetreeError as error:
@@ -278,7 +300,13 @@ def _logic(document: Document, tables: dict[str, Table], variables: Variables) -
                 message = f"{problem.place}: {problem.message}" if problem.place else problem.message
                 document.error(error.code, (*table.keys, "logic"), message)
                 continue
+            try:
+                logic = templates().rendered(logic, later) if logic.is_template else logic
+            except PipetreeError as error:
+                if error.code == Code.OVER_LIMIT:
+                    raise
+                document.problems += error.problems
+                continue
             if logic.is_sql:
-                later = WINDOW_VARIABLES if table.window else ()
                 logic = replace(logic, text=variables.in_sql(logic.text, logic.place, later))
             yield table.fqn, logic

@@ -14,7 +14,7 @@ from pipetree.config.incremental import Flags
 from pipetree.config.logic import Logic
 from pipetree.config.secrets import Value
 from pipetree.config.systems import DeltaSystem, StreamSystem, System
-from pipetree.config.tables import SchemaPolicy, Table
+from pipetree.config.tables import SchemaPolicy, Strategy, Table
 from pipetree.config.zones import ZONE, check_zone
 from pipetree.platforms import DatabricksPlatform, FabricPlatform, Platform, detect
 
@@ -51,6 +51,7 @@ class Retry(Model):
 
 
 class Defaults(Model):
+    strategy: Strategy | None = None
     schema_policy: SchemaPolicy = "evolve"
     allow_init: bool = True
     require_selection: bool = False
@@ -72,6 +73,8 @@ class Pipeline:
     given_vars: frozenset[str] = frozenset()
     """Those that the caller set, and not the file."""
     secret_vars: frozenset[str] = frozenset()
+    views: dict[str, str] = field(default_factory=dict)
+    """Each view's query, by its name in lower case. It reads only stored tables."""
     environment: str | None = None
     """None is production."""
     document: Document | None = None

@@ -25,6 +25,8 @@ def json_schema() -> dict[str, Any]:
     def ref(model: type) -> dict[str, str]:
         return {"$ref": f"#/$defs/{model.__name__}"}
 
+    # `defaults.strategy` may stand in for it, from another file.
+    del found["$defs"]["TableKeys"]["required"]
     layer = {"type": "object", "properties": {"tables": mapping_of(ref(TableKeys))}, "required": ["tables"]}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -36,6 +38,7 @@ def json_schema() -> dict[str, Any]:
             "defaults": ref(Defaults),
             "systems": mapping_of({"anyOf": list(map(ref, systems))}),
             "unit_tests": {"anyOf": [mapping_of(ref(UnitTest)), layer]},
+            "include": {"anyOf": [{"type": ["array", "string"], "items": {"type": "string"}}, layer]},
             "notifications": {},
         },
         "patternProperties": {"^x-": {}},

@@ -9,9 +9,11 @@ from pipetree.config.checks import Check
 from pipetree.config.document import KeyPath
 from pipetree.config.fields import Columns, FullName, Model, Name, Tags, Text, as_list
 from pipetree.config.incremental import Incremental, Window
+from pipetree.config.logic import names_sql
 
-Strategy = Literal["replace", "append", "scd1", "scd2"]
+Strategy = Literal["replace", "append", "scd1", "scd2", "view"]
 SchemaPolicy = Literal["evolve", "fail", "ignore"]
+_OF_A_VIEW = {"source", "logic", "strategy", "depends_on", "tags", "table_schema", "description", "columns"}
 
 
 class Source(Model):
@@ -33,6 +35,7 @@ class Merge(Model):
 
 
 class ColumnKeys(Model):
+    description: str | None = None
     renamed_from: Text | None = None
 
 
@@ -77,6 +80,10 @@ class TableKeys(Model):
         return self.incremental.new_rows_of if self.incremental else None
 
     @property
+    def is_view(self) -> bool:
+        return self.strategy == "view"
+
+    @property
     def is_scd(self) -> bool:
         return self.strategy in ("scd1", "scd2")
 
@@ -99,7 +106,7 @@ class Table(TableKeys):
             layer=self.layer,
             source=self.source,
             strategy="append",
-            columns=self.columns,
+            columns={new: ColumnKeys(renamed_from=old) for old, new in self.renamed_columns.items()},
             is_quarantine=True,
         )
 
@@ -116,6 +123,14 @@ def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
     """Keys that are valid alone, but not together."""
     if (table.source is None) == (table.logic is None):
         yield (), "a table needs exactly one of `source` and `logic`"
+    if table.is_view:
+        if table.source or not names_sql(table.logic or ".sql"):
+            yield ("strategy",), "a view needs SQL logic"
+        for key in table.model_dump(exclude_defaults=True, exclude=_OF_A_VIEW):
+            yield (key,), f"a view is never stored, so it has no `{key}`"
+        if isinstance(table.depends_on, tuple) or table.renamed_columns:
+            yield ("strategy",), "a view has only its SQL, so it lists no parents and renames no column"
+        return
     if table.is_scd and not table.business_key:
         yield ("strategy",), f"{table.strategy} needs a `business_key`"
     if table.unknown_member and not table.business_key:
@@ -135,13 +150,12 @@ def conflicts(table: TableKeys) -> Iterator[tuple[KeyPath, str]]:
             "needs `sequence_by`": not table.merge.sequence_by,
             "needs `delete_mode: soft`": table.merge.delete_mode != "soft",
             "excludes `snapshot`": table.merge.snapshot,
-            "excludes `surrogate_key` on scd2": table.strategy == "scd2" and table.surrogate_key,
         }
         yield from (
             (("merge", "any_order"), f"`any_order` {rule}") for rule, broken in unmet.items() if broken
         )
     if table.sliced_by:
-        if table.strategy != "replace" or not (table.logic or "").lower().endswith(".sql"):
+        if table.strategy != "replace" or not names_sql(table.logic or ""):
             yield ("incremental", "by"), "`by` needs the strategy replace, and SQL logic"
         if table.window:
             yield ("window",), "`window` and `incremental` exclude one another"

@@ -22,6 +22,14 @@ _SQL_PIECE = re.compile(
 )
 
 
+def jinja_line(sql: str) -> int | None:
+    """The first with a tag outside of quotes and comments, which is no SQL."""
+    if not re.search(tag := r"\{[{%#]", sql):
+        return None
+    found = re.search(tag, _SQL_PIECE.sub(lambda piece: "\n" * piece[0].count("\n") or " ", sql))
+    return found and found.string.count("\n", 0, found.start()) + 1
+
+
 def is_secret(name: str, value: str) -> bool:
     """Whatever it is used for."""
     return bool(_SECRET_NAME.search(name) or credentials_in(value))

@@ -194,6 +194,14 @@ class CommonEngine:
     def set_description(self, fqn: str, text: str) -> None:
         self.execute(fqn, f"COMMENT ON TABLE {self.sql_name(fqn)} IS {literal(text)}")
 
+    def comments(self, fqn: str) -> Mapping[str, str | None]:
+        return {each.name: each.metadata.get("comment") for each in self.columns(fqn)}
+
+    def set_comment(self, fqn: str, column: str, text: str) -> None:
+        self.execute(
+            fqn, f"ALTER TABLE {self.sql_name(fqn)} ALTER COLUMN {quote(column)} COMMENT {literal(text)}"
+        )
+
     def restore(self, fqn: str, number: int) -> None:
         self.execute(fqn, f"RESTORE TABLE {self.sql_name(fqn)} TO VERSION AS OF {number:d}")
 

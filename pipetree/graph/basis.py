@@ -44,6 +44,11 @@ def basis_of(pipeline: Pipeline, table: Table) -> Basis:
         basis.doubt = "its Python logic does not say `deterministic: true`"
     else:
         _add_python(basis, pipeline, logic)
+        for name in pipeline.views.keys() & basis.tables - logic.views.keys():
+            basis.doubt = f"a module reads the view {name}, which `depends_on` does not list"
+        basis.tables = [name for name in basis.tables if name not in pipeline.views]
+        for query in logic.views.values():
+            _add_sql(basis, pipeline, Logic(logic.path, query))
     if table.fqn.lower() in basis.tables:
         basis.doubt = "it reads its own table"
     basis.tables = sorted(set(basis.tables))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from pipetree.config.document import Document, KeyPath
 from pipetree.config.incremental import Incremental
 from pipetree.config.logic import Logic
+from pipetree.config.names import Names
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.tables import Table
 from pipetree.errors import Code, Problem
-from pipetree.graph.names import Names
 from pipetree.graph.python_reads import python_reads
 from pipetree.graph.reads import Reads
 from pipetree.graph.scripts import ExtraStatement, script_of
@@ -79,13 +79,14 @@ def reads_of(pipeline: Pipeline, table: Table) -> Reads:
     if not (logic := pipeline.logic.get(table.fqn)):
         return source_reads(pipeline, table)
     try:
-        return (
-            sql_reads(script_of(logic.text).query)
-            if logic.is_sql
-            else python_reads(logic.text, pipeline.vars)
-        )
+        if logic.is_sql:
+            return sql_reads(script_of(logic.text).query)
     except ExtraStatement:
         return Reads()
+    reads = python_reads(logic.text, pipeline.vars)
+    for view, query in logic.views.items():
+        reads.names = dict.fromkeys(sql_reads(query).names, reads.names.pop(view, 1)) | reads.names
+    return reads
 
 
 def _reads_of_file(document: Document, logic: Logic) -> Reads:

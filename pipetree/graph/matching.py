@@ -4,8 +4,8 @@ import fnmatch
 import re
 from collections.abc import Iterable
 
+from pipetree.config.names import Names
 from pipetree.errors import Code, PipetreeError, did_you_mean
-from pipetree.graph.names import Names
 from pipetree.graph.project import Project
 from pipetree.graph.selectors import Atom
 

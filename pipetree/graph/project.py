@@ -6,16 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from pipetree.config.document import read_document
 from pipetree.config.environments import checked_environment
+from pipetree.config.includes import read_project_files
 from pipetree.config.loader import load_pipeline
+from pipetree.config.names import Names
 from pipetree.config.pipeline import RUN_LOG, Pipeline, is_url
 from pipetree.errors import Code, refuse_if_any
-from pipetree.graph.dependencies import find_inputs, with_references_resolved
+from pipetree.graph.dependencies import find_inputs, reads_of, with_references_resolved
 from pipetree.graph.incremental import check_incremental
-from pipetree.graph.names import Names
 from pipetree.graph.strictness import strict_problems
 from pipetree.graph.tree import CycleError, Tree, reachable
+from pipetree.graph.views import view_problems, without_views
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +29,12 @@ class Project:
     tree: Tree
     undeclared: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For a table, the names that it reads and that the pipeline file does not have."""
+    with_views: "Project | None" = None
+
+    @property
+    def as_written(self) -> "Project":
+        """With its views among its tables, as people select and look at them. A run knows only stored tables."""
+        return self.with_views or self
 
 
 def load_project(
@@ -46,7 +53,7 @@ def load_project(
     A `provisional` project only has to say where the warehouse is, so its variables may be unknown.
     Under `strict` a warning is a problem, and under `quiet` it is not logged.
     """
-    document = read_document(Path(path))
+    document = read_project_files(Path(path))
     overrides = {"warehouse": _from_working_directory(warehouse), "type": engine}
     pipeline, broken = load_pipeline(
         document,
@@ -68,9 +75,7 @@ def load_project(
     for fqn, table in pipeline.tables.items():
         pipeline.tables[fqn] = with_references_resolved(document, table, names)
     inputs = {fqn: find_inputs(document, pipeline, table, names) for fqn, table in pipeline.tables.items()}
-    for table in pipeline.tables.values() if not document.problems else ():
-        if table.incremental:
-            check_incremental(document, pipeline, table)
+    has_inputs = not document.problems
     parents = {fqn: tuple(each for each in own.parents if each in inputs) for fqn, own in inputs.items()}
     for fqn, own in inputs.items():
         for parent in [each for each in own.implied if each in inputs and each not in parents[fqn]]:
@@ -83,12 +88,31 @@ def load_project(
         tree = Tree(parents)
     except CycleError as error:
         document.error(error.code, pipeline.tables[error.path[0]].keys, error.problems[0].message)
+    undeclared = {fqn: own.undeclared for fqn, own in inputs.items() if own.undeclared}
+    document.problems += view_problems(pipeline) if has_inputs else ()
+    project = None if document.problems else _without_views(Project(pipeline, tree, undeclared))
+    for table in project.pipeline.tables.values() if project else ():
+        if project and table.incremental:
+            check_incremental(document, project.pipeline, table)
     if strict:
         document.problems += dict.fromkeys([*document.warnings, *strict_problems(pipeline, names)])
     for warning in () if strict or quiet else document.warnings:
         log.warning("%s", warning)
     refuse_if_any(list(dict.fromkeys(document.problems)))
-    return Project(pipeline, tree, {fqn: own.undeclared for fqn, own in inputs.items() if own.undeclared})
+    assert project
+    return project
+
+
+def _without_views(project: Project) -> Project:
+    if not any(table.is_view for table in project.pipeline.tables.values()):
+        return project
+    pipeline, tree = without_views(project.pipeline, project.tree)
+    read = {fqn: reads_of(pipeline, table).tables() for fqn, table in pipeline.tables.items()}
+    outside = {name for names in project.undeclared.values() for name in names}
+    undeclared = {
+        fqn: sorted({*project.undeclared.get(fqn, ()), *outside.intersection(read[fqn])}) for fqn in read
+    }
+    return Project(pipeline, tree, {fqn: names for fqn, names in undeclared.items() if names}, project)
 
 
 def in_environment(pipeline: Pipeline, name: str) -> Pipeline:

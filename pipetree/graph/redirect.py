@@ -28,6 +28,9 @@ def redirected(sql: str, views: Mapping[str, str], catalog: str | None = None) -
             if view := view_for(parts, views, catalog):
                 start, end = _span(sql, node)
                 takes_none = re.search(r"(?i)\bTABLE\s+$", sql[max(0, start - 100) : start])
+                if takes_none and view.startswith("("):
+                    # Only a name may follow TABLE.
+                    start, view, takes_none = start - len(takes_none[0]), f"SELECT * FROM {view}", None
                 edits.add((start, end, view + ("" if node.alias or takes_none else f" AS `{parts[-1]}`")))
         elif (
             isinstance(node, exp.Column)

@@ -4,9 +4,9 @@ import uuid
 from dataclasses import dataclass, field
 from itertools import accumulate, groupby
 
-from sqlglot import Token, TokenType
+from sqlglot import Token, TokenType, exp
 
-from pipetree.graph.parsing import Unparsable, tokens_of
+from pipetree.graph.parsing import Unparsable, parse, tokens_of
 
 _QUERY_OPENERS = ("SELECT", "WITH", "FROM", "TABLE", "VALUES", "(")
 _VIEW_OPENERS = [
@@ -82,6 +82,28 @@ def without_layout(sql: str) -> list[str]:
             is_folded = is_keyword and not is_name and not set(written) & set("'\"`")
             words.append(" ".join(written.upper().split()) if is_folded else written)
     return words or [sql]
+
+
+def on_one_line(sql: str) -> str:
+    """Without its comments, so that it can stand inside another query, whose lines stay as they are."""
+    pieces, end = [], 0
+    for token in tokens_of(sql):
+        pieces += [" "] if token.start > end else []
+        pieces.append(sql[max(token.start, end) : token.end + 1])
+        end = token.end + 1
+    return "".join(pieces).strip()
+
+
+def is_one_query(sql: str) -> bool:
+    """Raises `Unparsable`. What begins as a query may still end as a DELETE, so it has to parse as a whole."""
+    statements = parse(sql)
+    writes = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Into, exp.Command)
+    return (
+        len(_statements(sql)) == 1
+        and isinstance(statements[0], exp.Query | exp.Values)
+        and not statements[0].find(*writes)
+        and is_query(sql)
+    )
 
 
 def is_query(sql: str) -> bool:

@@ -32,8 +32,8 @@ class Selection:
 
 
 def select_tables(project: Project, selection: Selection, modified: Modified | None = None) -> Reasons:
-    """It is empty only by `state:modified`."""
-    tree, evaluator = project.tree, _Evaluator(project, modified)
+    """Views included. It is empty only by `state:modified`."""
+    tree, evaluator = project.as_written.tree, _Evaluator(project.as_written, modified)
     chosen = evaluator.named(selection)
     if selection.tags:
         tagged = {fqn for atom in _tag_atoms(selection.tags) for fqn in evaluator.atom(atom)}
@@ -53,7 +53,9 @@ def select_tables(project: Project, selection: Selection, modified: Modified | N
 
 
 def table_named(project: Project, name: str) -> str:
-    return Matcher(project).named(name)
+    if (fqn := Matcher(project.as_written).named(name)) not in project.pipeline.tables:
+        raise PipetreeError(Code.NO_MATCH, f"{fqn} is a view, which is never stored or loaded")
+    return fqn
 
 
 def check_selection_given(project: Project, selection: Selection) -> None:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from pipetree.config.names import Names
 from pipetree.config.pipeline import Pipeline
 from pipetree.errors import Code, Problem
 from pipetree.graph.dependencies import reads_of
-from pipetree.graph.names import Names
 
 
 def strict_problems(pipeline: Pipeline, names: Names) -> Iterator[Problem]:

@@ -2,20 +2,21 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pipetree.config.document import Document, KeyPath
-from pipetree.config.loader import UNIT_TESTS, is_layer
+from pipetree.config.includes import UNIT_TESTS, is_layer
+from pipetree.config.names import Names
 from pipetree.config.pipeline import Pipeline
 from pipetree.config.tables import Table
 from pipetree.config.unit_tests import SOURCE, UnitTest
 from pipetree.config.validation import build, describe
 from pipetree.errors import Code, did_you_mean, refuse_if_any
 from pipetree.graph.dependencies import reads_of
-from pipetree.graph.names import Names
 from pipetree.graph.project import Project
+from pipetree.graph.views import without_views
 
 _MAX_COLUMNS = 2000
 
@@ -31,6 +32,9 @@ class Case:
 
     def place(self, *keys: str | int) -> str:
         return self.document.place((UNIT_TESTS, self.name, *keys))
+
+    def path(self, written: str) -> str:
+        return self.document.from_the_top((UNIT_TESTS, self.name), written)
 
     def types(self, input_: str) -> dict[str, tuple[str, KeyPath]]:
         return {
@@ -50,7 +54,7 @@ class Case:
 
 def unit_tests_of(project: Project) -> list[Case]:
     """Raises `PipetreeError` with all of their problems."""
-    pipeline = project.pipeline
+    pipeline = project.as_written.pipeline
     assert pipeline.document
     document = Document(pipeline.document.path, pipeline.document.root)
     declared = document.root.get(UNIT_TESTS)
@@ -75,11 +79,18 @@ def unit_tests_of(project: Project) -> list[Case]:
 
 
 def _case(document: Document, project: Project, name: str, table: Table, test: UnitTest) -> Case:
-    pipeline, keys = project.pipeline, (UNIT_TESTS, name)
+    tree, keys = project.as_written.tree, (UNIT_TESTS, name)
+    views = [fqn.lower() for fqn in tree.with_ancestors([table.fqn]) - {table.fqn, *project.pipeline.tables}]
+    given_views = {view for run in test.runs for given in run.given for view in Names(views).matching(given)}
+    pipeline = pipeline_for(project, table.fqn, given_views)
     read = [SOURCE] if table.source else [each for each in reads_of(pipeline, table).tables() if "." in each]
     read += [check.references.table.lower() for check in table.checks if check.references]
     needed = [each for each in dict.fromkeys(read) if each != table.fqn.lower()]
-    known = list(dict.fromkeys([*needed, *map(str.lower, project.tree.parents[table.fqn])]))
+    known = list(
+        dict.fromkeys(
+            [*needed, *map(str.lower, project.tree.parents.get(table.fqn, ())), *sorted(given_views)]
+        )
+    )
     written: list[KeyPath] = [("types", each) for each in test.types]
     written += [("runs", at, "given", each) for at, run in enumerate(test.runs) for each in run.given]
     inputs, names, problems = {}, Names(known), len(document.problems)
@@ -98,6 +109,18 @@ def _case(document: Document, project: Project, name: str, table: Table, test: U
         for path_of_column, message in _misspelt(case, input_, _words_of(pipeline, table)):
             document.error(Code.UNKNOWN_KEY, (*keys, *path_of_column), message)
     return case
+
+
+def pipeline_for(project: Project, fqn: str, given: Collection[str]) -> Pipeline:
+    """In which the table is a stored one, and reads through each view that is not given."""
+    written = project.as_written
+    pipeline = (
+        without_views(written.pipeline, written.tree, given)[0] if project.with_views else project.pipeline
+    )
+    # What is given is all that the table sees, so nothing is skipped, sliced or cut to a window.
+    table = written.pipeline.tables[fqn]
+    keys = {"incremental": None, "window": None, "strategy": "replace" if table.is_view else table.strategy}
+    return replace(pipeline, tables=pipeline.tables | {fqn: table.model_copy(update=keys)})
 
 
 def _words_of(pipeline: Pipeline, table: Table) -> set[str]:

@@ -46,6 +46,8 @@ def _parts(pipeline: Pipeline, table: Table) -> dict[str, object]:
     parts: dict[str, object] = {"table": table.model_dump(exclude=_WITHOUT_EFFECT, exclude_defaults=True)}
     if logic := pipeline.logic.get(table.fqn):
         parts["logic"] = logic.text
+        if logic.views:
+            parts["views"] = {name: without_layout(query) for name, query in logic.views.items()}
         if not logic.is_sql:
             # SQL has its variables filled in, and Python may look any up.
             parts["vars"] = {

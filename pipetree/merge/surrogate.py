@@ -35,7 +35,8 @@ def numbered(shape: Shape, changes: str, batch_size: int) -> str:
     lanes, key = 1 + batch_size // _ROWS_PER_TASK, listed("", shape.key)
     needs_key = f"op = {INSERT} AND NOT {is_member(shape, 'c')}"
     lane = f"pmod(hash({key}), {lanes})"
-    number = f"row_number() OVER (PARTITION BY {needs_key}, {lane} ORDER BY {key})"
+    order = listed("", shape.key + (shape.sequence if shape.table.merge.any_order else []))
+    number = f"row_number() OVER (PARTITION BY {needs_key}, {lane} ORDER BY {order})"
     return f"SELECT *, IF({needs_key}, ({number} - 1L) * {lanes} + {lane}, NULL) AS nth FROM ({changes}) c"
 
 

@@ -20,6 +20,7 @@ from pipetree.merge.outline import outline_write
 from pipetree.merge.prepare import prepare
 from pipetree.merge.replacing import Delivery, Replacement
 from pipetree.merge.schema import settings
+from pipetree.merge.schema.comments import descriptions, notes_of_missing, update_comments
 from pipetree.merge.schema.evolve import enable_types, evolve
 from pipetree.merge.schema.keeping import finish_overwrite, overwrite, with_settings
 from pipetree.merge.schema.renames import with_new_names
@@ -69,6 +70,7 @@ class BatchWrite:
             *self._shape.notes,
             *doubts_of_conditions(target, with_new_names(target.table, delivery.rows)),
         ]
+        self._notes += notes_of_missing(target.table, self._columns)
         if init and (head := target.log.head()):
             self._notes.append(f"previous version: {head.number}")
         self._changes = self._strategy.changes(target, self._staging, self._batch)
@@ -89,7 +91,7 @@ class BatchWrite:
     def make_ready(self) -> None:
         target, table, outline = self._target, self._target.table, self._outline
         if outline.stored is None:
-            if table.surrogate_key or table.description:
+            if table.surrogate_key or table.description or descriptions(table):
                 self._overwrite(f"SELECT *, -1L AS surrogate FROM ({self._changes.sql}) c WHERE false", None)
         else:
             finish_overwrite(target, outline.stored)
@@ -100,6 +102,7 @@ class BatchWrite:
                     target.set_property(settings.KEY, "" if outline.afresh else settings.settings_of(table))
         if table.description and table.description != target.detail.description:
             target.set_description(table.description)
+        update_comments(target)
 
     def keys_needed(self) -> int:
         if self._gives_keys:

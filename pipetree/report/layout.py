@@ -29,4 +29,10 @@ def layout(tree: Tree) -> dict[str, Box]:
 def curve(parent: Box, child: Box) -> str:
     start, middle = parent.x + parent.width, HEIGHT // 2
     bend, top, bottom = _GAP // 2, parent.y + middle, child.y + middle
-    return f"M{start} {top}C{start + bend} {top} {child.x - bend} {bottom} {child.x} {bottom}"
+    path = f"M{start} {top}"
+    if child.x - start > _GAP:
+        # It passes other waves between two rows. Behind their boxes, it would seem to join them.
+        lane = min(parent.y, child.y) + (HEIGHT + _ROW) // 2
+        path += f"C{start + bend} {top} {start + bend} {lane} {start + _GAP} {lane}H{child.x - _GAP}"
+        start, top = child.x - _GAP, lane
+    return f"{path}C{start + bend} {top} {child.x - bend} {bottom} {child.x} {bottom}"

@@ -18,8 +18,13 @@ def graph_page(project: Project, selected: Container[str]) -> str:
 
 def render(template: str, project: Project, **values: Any) -> str:
     boxes = layout.layout(project.tree)
-    page = _environment().get_template(template)
-    return page.render(project=project, boxes=boxes, curve=layout.curve, box_height=layout.HEIGHT, **values)
+    return filled(
+        template, project=project, boxes=boxes, curve=layout.curve, box_height=layout.HEIGHT, **values
+    )
+
+
+def filled(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
 
 
 @cache

@@ -15,7 +15,7 @@ from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.graph.scripts import script_of
 from pipetree.sources.logic_session import session_for_logic
 from pipetree.sources.reading import Reading
-from pipetree.sources.redirecting import Redirecting
+from pipetree.sources.redirecting import Redirecting, WithViews
 
 
 class _Vars(dict[str, str]):
@@ -46,7 +46,7 @@ def run_logic(reading: Reading, session: Redirecting | None = None) -> DataFrame
         scope: dict[str, Any] = {
             "__name__": "__main__",
             "__file__": str(logic.path),
-            "spark": spark,
+            "spark": WithViews(spark, spark, views) if (views := reading.pipeline.views) else spark,
             "vars": _Vars(reading.pipeline.vars | window),
         }
         exec(compile(logic.text, logic.path, "exec", dont_inherit=True), scope)

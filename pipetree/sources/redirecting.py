@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pipetree.graph.redirect import redirected, view_for
+from pipetree.graph.views import with_queries
 
 
 class StandIn:
@@ -53,6 +54,26 @@ class Redirecting(StandIn):
 
     def _around(self, inner: Any) -> "Redirecting":
         return Redirecting(inner, self._views, self.used, self._catalog)
+
+
+class WithViews(StandIn):
+    """A session, or its reader, that knows the project's views. `views` has their queries."""
+
+    def __init__(self, inner: Any, session: Any, views: Mapping[str, str]) -> None:
+        super().__init__(inner)
+        self._session, self._views = session, views
+
+    @property
+    def read(self) -> "WithViews":
+        return WithViews(self._inner.read, self._session, self._views)
+
+    def table(self, tableName: str) -> Any:
+        if query := self._views.get(name := short_name(tableName)):
+            return self._session.sql(query).alias(name.partition(".")[2])
+        return self._inner.table(tableName)
+
+    def sql(self, sqlQuery: str, *arguments: Any, **keywords: Any) -> Any:
+        return self._inner.sql(with_queries(sqlQuery, self._views), *arguments, **keywords)
 
 
 def short_name(name: str) -> str:

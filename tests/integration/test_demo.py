@@ -17,7 +17,7 @@ def test_the_demo_loads_two_days_in_separate_processes(tmp_path):
     assert demo.returncode == 0, demo.stdout + demo.stderr
     totals = re.findall(r"^Run \d+: (.*) in ", demo.stdout, re.MULTILINE)
     assert totals == ["10 succeeded", "10 succeeded", "1 succeeded, 9 skipped"]
-    assert re.findall(r"^1 +corner bakery +(\w+) .* (true|false)$", demo.stdout, re.MULTILINE) == [
+    assert re.findall(r"^\d +1 +corner bakery +(\w+) .* (true|false) ", demo.stdout, re.MULTILINE) == [
         ("Lisbon", "false"),
         ("Faro", "true"),
     ]

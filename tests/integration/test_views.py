@@ -90,3 +90,43 @@ def test_simulate_draws_the_page_and_one_that_cannot_be_written_only_warns(folde
     assert "This is a simulation" in (folder.path / "run.html").read_text()
     result = folder.cli("simulate", "--live-html", folder.config / "run.html")
     assert (result.exit_code, "cannot be written" in result.stderr) == (0, True)
+
+
+def test_the_docs_of_500_tables_are_searched_and_followed_by_keyboard(folder):
+    hostile = f"</script><img src=x onerror=alert(2)> <!-- {HOSTILE} {{{{ 7 * 7 }}}}"
+    tables = {"raw.t0": {"sql": "SELECT 1 AS id, 2 AS amount", "description": hostile}}
+    for number in range(1, 500):
+        parent = "raw.t0" if number < 100 else f"mart.t{number // 2}"
+        tables[f"mart.t{number}"] = {"sql": f"SELECT id, amount + 1 AS amount FROM {parent} -- </pre><b>"}
+    tables["mart.t499"] |= {
+        "columns": {"amount": {"description": f"Net revenue {hostile}"}},
+        "checks": [{"unique": "id"}],
+    }
+    folder.pipeline(tables)
+    path = folder.path / "site/docs.html"
+    assert folder.cli("docs", "--out", path).exit_code == 0
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        trouble, requests = [], set()
+        for kind in ("console", "pageerror", "dialog"):
+            page.on(kind, lambda event: trouble.append(event))
+        page.on("request", lambda request: requests.add(request.url.partition("#")[0]))
+        page.goto(path.as_uri())
+        expect(page.locator("main")).to_contain_text("500 table(s)")
+        page.keyboard.type("/net revenue")
+        expect(page.locator("#count")).to_have_text("1 table(s)")
+        page.keyboard.press("Enter")
+        expect(page.locator("tr[aria-current]")).to_contain_text("<img src=x onerror=alert(2)>")
+        assert page.locator(".neighbours a").all_inner_texts() == ["mart.t249"]
+        for name in ("mart.t249", "mart.t124", "mart.t62", "raw.t0"):
+            page.keyboard.press("Tab")
+            page.keyboard.press("Enter")
+            expect(page.locator("h1")).to_have_text(name)
+            expect(page.locator("tr[aria-current] th")).to_have_text("amount")
+        expect(page.locator("#description")).to_have_text(hostile.replace("\x1b", r"\x1b"))
+        for width in (1280, 375):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.screenshot(path=folder.path / f"{width}.png", full_page=True)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator("img, b").count() == 0
+    assert (trouble, requests) == ([], {path.as_uri()})

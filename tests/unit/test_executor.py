@@ -38,8 +38,8 @@ def test_order_and_failure_pass_through_an_unselected_table(folder):
     assert statuses(digest) == {"a": "failed", "b": "skipped", "c": "upstream_failed"}
 
 
-def test_a_stale_input_gets_a_note_and_one_warning(folder, caplog):
-    digest = run(folder.graph(a="", b="", c="a b"), FakeAdapter(), select="b,c")
+def test_a_stale_input_gets_a_note_and_a_dependent_left_behind_one_warning(folder, caplog):
+    digest = run(folder.graph(a="", b="", c="a b", d="c"), FakeAdapter(), select="b,c")
     assert digest.results["t.c"].notes == ("input not refreshed: t.a",)
     assert caplog.text.count("_execution_id") == 1
 

@@ -30,8 +30,7 @@ def test_many_runs_are_counted_and_repeat_exactly():
     tally = json.loads(first)
     assert (tally["clean"] + tally["recovered"] + tally["failed"], tally["violations"]) == (200, [])
     assert min(tally["clean"], tally["recovered"], tally["failed"]) > 0
-    assert tally["blockers"][0]["table"] in ("bronze.orders", "bronze.products")
-    assert tally["blockers"][0]["blocks"] == 4
+    assert (tally["blockers"][0]["table"], tally["blockers"][0]["blocks"]) == ("bronze.customers", 5)
 
 
 @pytest.mark.parametrize(

@@ -184,6 +184,12 @@ class SailEngine(SailTables):
             [Field.from_json(json.dumps(each)) for each in json.loads(nullable)]
         )
 
+    def comments(self, fqn: str) -> Mapping[str, str | None]:
+        return {each.name: each.metadata.get("comment") for each in self.detail(fqn).schema or ()}
+
+    def set_comment(self, fqn: str, column: str, text: str) -> None:
+        self._delta(fqn).alter.set_column_metadata(column, {"comment": text})
+
     def restore(self, fqn: str, number: int) -> None:
         self._delta(fqn).restore(number)
 

@@ -18,6 +18,7 @@ from pipetree.delta.target import Target
 from pipetree.engines.sql import ddl, fields_in, quote
 from pipetree.errors import Code, PipetreeError
 from pipetree.merge.schema import settings
+from pipetree.merge.schema.comments import with_comments
 
 _OWED = "pipetree.owed"
 _OF_ANY_TYPE = ("comment", "delta.invariants", "delta.generationExpression")
@@ -33,7 +34,9 @@ def overwrite(
 ) -> None:
     """`columns` are those of `rows`, in order. `renamed` leads from a folded stored name to one of them."""
     if (stored := target.schema()) is None:
-        return target.overwrite(rows, with_settings(target, columns), partition_by, label)
+        return target.overwrite(
+            rows, with_settings(target, with_comments(target.table, columns)), partition_by, label
+        )
     detail = target.engine.detail(target.table.fqn)
     stored = detail.schema or stored
     is_laid_out_alike = list(map(folded, partition_by)) == list(map(folded, detail.partition_by))
@@ -47,7 +50,7 @@ def overwrite(
             for each in stored
         ]
     )
-    kept, names = _fields_kept(columns, stored), set(map(folded, columns.names))
+    kept, names = with_comments(target.table, _fields_kept(columns, stored)), set(map(folded, columns.names))
     paths = (name.partition(".") for name in detail.cluster_by if not partition_by)
     clustered = ((renamed.get(folded(top), top), dot + rest) for top, dot, rest in paths)
     cluster_by = [top + rest for top, rest in clustered if folded(top) in names]

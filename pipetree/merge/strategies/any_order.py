@@ -7,7 +7,7 @@ from pyspark.sql.types import ArrayType, BooleanType, DataType, StructField, Str
 
 from pipetree.config.tables import Table
 from pipetree.delta.target import Target
-from pipetree.engines.sql import comparable, literal, null, packed, quote, rank, same
+from pipetree.engines.sql import all_of, comparable, literal, null, packed, quote, rank, same
 from pipetree.merge import audit
 from pipetree.merge.audit import EVENTS
 from pipetree.merge.prepare import Batch
@@ -43,9 +43,28 @@ class Scd2AnyOrder(Keyed):
 
     def of_batch(self, target: Target, staging: Staging, batch: Batch) -> Changes:
         query = _changes(staging, _lacking(target, staging))
-        return Changes(
-            [query], 0 if staging.table else target.query(f"SELECT count(*) FROM ({query}) c")[0][0]
-        )
+        if not staging.table:
+            return Changes([query], target.query(f"SELECT count(*) FROM ({query}) c")[0][0])
+        return Changes([query], 0, _keys_gone(target, staging, query) if target.table.surrogate_key else [])
+
+
+def _keys_gone(target: Target, staging: Staging, changes: str) -> list[str]:
+    shape, name = staging.shape, target.table.surrogate_key or ""
+    located = all_of(
+        f"{shape.as_compared(f't.{quote(column.name)}', column)} <=> c.{prefix}{column.ref}"
+        for prefix, columns in (("", shape.key), ("was_", staging.locator))
+        for column in columns
+    )
+    found = target.query(f"""
+        SELECT t.{quote(name)} AS gone, count(*) OVER () AS n
+        FROM (SELECT * FROM ({changes}) c WHERE op = {DELETE}) c JOIN (SELECT * FROM {staging.table}) t ON {located}
+        ORDER BY gone LIMIT {_KEYS_SHOWN}
+    """)
+    if not found:
+        return []
+    more = f" and {rest:,} more" if (rest := found[0].n - len(found)) else ""
+    keys = ", ".join(str(row.gone) for row in found)
+    return [f"late events have joined versions, so these values of {name} are gone: {keys}{more}"]
 
 
 def _lacking(target: Target, staging: Staging) -> set[Column]:
@@ -89,23 +108,33 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
         f"{literal(field.name)}, {given.get(field.name.lower(), null(field.dataType))}"
         for field in _event_fields(shape)
     )
+    # With surrogate keys, each old event brings the number of its stored version along, as `was`.
+    old, was, claims, heir = _old(staging), "0", "false", "0"
+    if _keeps_keys(staging):
+        start = listed("", shape.sequence)
+        old = f"(SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {start}) AS nth FROM {old} s)"
+        was = f"max(nth) OVER (PARTITION BY {key}, {wrapped_sequence})"
+        # A stored version goes on in the one that has the earliest of its events; a corrected event counts last.
+        claims = f"{rank(f'{key}, was', ['is_old', '-n'])} = 1"
+        heir = "coalesce(min(IF(claims AND is_old, was, NULL)), min(IF(claims, was, NULL)))"
+    nth = "nth" if _keeps_keys(staging) else "0 AS nth"
     return f"""
-        WITH old AS {_old(staging)}, received AS (
-            SELECT {key}, deleted, false AS is_old, {arrived} FROM {staging.kept} b
+        WITH old AS {old}, received AS (
+            SELECT {key}, deleted, false AS is_old, CAST(NULL AS int) AS nth, {arrived} FROM {staging.kept} b
             UNION ALL
-            SELECT {key}, e.deleted, true, {each("e.data.{name}")}
-            FROM (SELECT {key}, explode({EVENTS}) AS e FROM old) x
+            SELECT {key}, e.deleted, true, CAST(nth AS int), {each("e.data.{name}")}
+            FROM (SELECT {key}, {nth}, explode({EVENTS}) AS e FROM old) x
         ), ranked AS (
-            SELECT *, {rank(f"{key}, {wrapped_sequence}", ties)} AS place FROM received
+            SELECT *, {was} AS was, {rank(f"{key}, {wrapped_sequence}", ties)} AS place FROM received
         ), numbered AS (
             SELECT *, row_number() OVER (PARTITION BY {key} ORDER BY {wrapped_sequence}) AS n
             FROM ranked WHERE place = 1
         ), filled AS (
-            SELECT {key}, n, deleted, is_old,
+            SELECT {key}, n, deleted, is_old, was,
                 named_struct('deleted', deleted, 'data', named_struct({fields})) AS event, {carried}
             FROM numbered e
         ), states AS (
-            SELECT {key}, n, deleted, is_old, event, {listed("", shape.sequence)},
+            SELECT {key}, n, deleted, is_old, was, event, {listed("", shape.sequence)},
                 {packed(refs("", data))} AS state, {packed(values("", tracked))} AS tracked
             FROM filled
         ), compared AS (
@@ -113,9 +142,9 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
                 AND (deleted OR lag(tracked) {in_order} <=> tracked) AS continues
             FROM states
         ), grouped AS (
-            SELECT *, sum(IF(continues, 0, 1)) {in_order} AS version FROM compared
+            SELECT *, sum(IF(continues, 0, 1)) {in_order} AS version, {claims} AS claims FROM compared
         ), versions AS (
-            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, min(is_old) AS is_old,
+            SELECT {key}, min(n) AS n, max(deleted) AS _is_deleted, min(is_old) AS is_old, {heir} AS heir_of,
                 max_by(state, n) AS state,
                 {each("min_by({ref}, n) AS first_{ref}", shape.sequence)},
                 transform(array_sort(collect_list(struct(n, event)), (x, y) -> x.n - y.n), x -> x.event) AS {EVENTS}
@@ -131,7 +160,12 @@ def _changes(staging: Staging, lacking: set[Column]) -> str:
 
 
 _NARROW = 30
+_KEYS_SHOWN = 20
 _VALUE = "'value'"
+
+
+def _keeps_keys(staging: Staging) -> bool:
+    return bool(staging.table and staging.shape.table.surrogate_key)
 
 
 def _data(shape: Shape) -> list[Column]:
@@ -149,7 +183,7 @@ def _wrapper(column: Column) -> StructType:
 
 
 def _differences(staging: Staging, tracked: list[Column]) -> str:
-    """Between the versions `new` and the stored rows `old`. A version stays the same row while its first event does."""
+    """Between the versions `new` and the stored `old`. Without a surrogate key, a version is known by its start."""
     shape = staging.shape
     interval = shape.named(["_is_deleted", "_valid_from", "_valid_to", "_is_current"])
     derived = [*_data(shape), *interval, *shape.named([EVENTS])]
@@ -157,9 +191,10 @@ def _differences(staging: Staging, tracked: list[Column]) -> str:
         [f"v.first_{ref}" for ref in refs("", shape.sequence)],
         [f"s.{EVENTS}[0].data.{quote(column.name)}.value" for column in shape.sequence],
     )
+    same_version = "v.heir_of = s.nth" if _keeps_keys(staging) else same_start
     others = [column for column in _data(shape) if column not in tracked]
-    # As many stored events from the same first one are the same events, which saves comparing each of their values.
-    same_events = f"v.is_old AND size(v.{EVENTS}) = size(s.{EVENTS})"
+    # As many stored events from the same first one are the same events, so their values need no comparing.
+    same_events = f"v.is_old AND size(v.{EVENTS}) = size(s.{EVENTS}) AND {same_start}"
     kept = [column for column in shape.ours if column not in derived]
     selected = [
         *(f"IF(s.found, s.{ref}, v.{ref}) AS {ref}" for ref in refs("", shape.key)),
@@ -179,6 +214,6 @@ def _differences(staging: Staging, tracked: list[Column]) -> str:
     )
     return f"""
         SELECT {row} FROM (
-            SELECT {", ".join(selected)} FROM new v FULL JOIN old s ON {shape.same_key("v", "s")} AND {same_start}
+            SELECT {", ".join(selected)} FROM new v FULL JOIN old s ON {shape.same_key("v", "s")} AND {same_version}
         ) s WHERE is_restamped OR is_touched
     """

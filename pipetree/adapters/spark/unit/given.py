@@ -32,7 +32,7 @@ def given_frame(reading: Reading, case: Case, number: int, name: str, stamp: aud
     files = system if isinstance(system, FileSystem | StreamSystem) else None
     declared = {column: kind for column, (kind, _) in case.types(input_).items()}
     if isinstance(given, str):
-        rows = _from_file(reading, given, files, declared, input_ == SOURCE)
+        rows = _from_file(reading, case.path(given), files, declared, input_ == SOURCE)
     else:
         rows = _written_out(reading, case, number, name, files.columns if files else {})
     parent = next((each for fqn, each in reading.pipeline.tables.items() if fqn.lower() == input_), None)

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from pyspark.sql import DataFrame
 
@@ -22,7 +23,7 @@ from pipetree.engines.sql import ddl, quote
 from pipetree.engines.views import temporary_view
 from pipetree.errors import Code, PipetreeError, did_you_mean
 from pipetree.graph.project import Project
-from pipetree.graph.unit_tests import Case
+from pipetree.graph.unit_tests import Case, pipeline_for
 from pipetree.load.journal import Journal
 from pipetree.load.record import Origin
 from pipetree.load.steps import TableLoad
@@ -40,8 +41,8 @@ _SHOWN = 20
 
 def failure_of(house: Lakehouse, project: Project, case: Case) -> str | None:
     """`project` has the test's variables. Nothing of the test stays stored."""
-    # What is given is all that the table sees, so nothing is skipped, sliced or cut to a window.
-    table = project.pipeline.tables[case.fqn].model_copy(update={"incremental": None, "window": None})
+    project = replace(project, pipeline=pipeline_for(project, case.fqn, set(case.inputs.values())))
+    table = project.pipeline.tables[case.fqn]
     catalog, fqn = house.engine.catalog.of_production(), case.fqn.lower()
     catalog.environment = f"unit_{uuid.uuid4().hex[:12]}"
     catalog.moved = {name: name_in(catalog.environment, name) for name in (fqn, quarantine_of(fqn))}
