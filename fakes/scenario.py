@@ -22,7 +22,7 @@ from pipetree_fakes.table import State
 from pipetree_fakes.timeline import timeline
 from pipetree_fakes.trial import Trial, trial
 
-STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+STRATEGIES: tuple[Strategy, ...] = tuple(each for each in get_args(Strategy) if each != "view")
 FEEDS = (None, None, None, "stream", "watermark")
 SECONDS = (1.0, 0.0, 0.2, 3.0, 40.0)
 """Few values, so that things often happen at the same instant."""

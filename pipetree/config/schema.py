@@ -54,6 +54,9 @@ def _as_yaml_reads_it(schema: Any) -> Any:
     if not isinstance(schema, dict):
         return schema
     schema = {key: _as_yaml_reads_it(value) for key, value in schema.items() if key != "title"}
+    # It is the default, which only some versions of pydantic write out.
+    if schema.get("additionalProperties") is True:
+        del schema["additionalProperties"]
     if schema.get("type") == "string" and not {"enum", "const"} & schema.keys():
         schema["type"] = _SCALAR
     elif schema.get("type") == "array" and schema["items"].get("type") == _SCALAR:
