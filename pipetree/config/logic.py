@@ -28,7 +28,7 @@ class Logic:
         return names_sql(self.path.name)
 
     def place(self, line: int) -> str:
-        return f"{self.path}:{line}" + (", as `pipetree compile` shows it" if self.is_template else "")
+        return f"{self.path}:{line}" + (", once rendered" if self.is_template else "")
 
 
 def names_sql(file: str) -> bool:

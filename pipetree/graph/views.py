@@ -30,9 +30,12 @@ def view_problems(pipeline: Pipeline) -> Iterator[Problem]:
             yield Problem(Code.CONFLICTING_KEYS, message, place)
         if logic and logic.is_sql and (table.is_view or any(name in logic.text.lower() for name in views)):
             for line, reason in reads.unparsable + (reads.unreadable if table.is_view else []):
-                yield Problem(
-                    Code.DEPENDENCIES_UNREADABLE, f"{reason}, so a view cannot be used", logic.place(line)
-                )
+                message = f"{reason}, so a view cannot be used"
+                if logic.is_template:
+                    # `compile` is refused too, so nothing else would show it.
+                    rendered = "".join(logic.text.split("\n")[line - 1 : line]).strip()
+                    message += f". The line reads {rendered[:200]!r}"
+                yield Problem(Code.DEPENDENCIES_UNREADABLE, message, logic.place(line))
         if logic and table.is_view and not reads.unparsable:
             script = script_of(logic.text)
             if fqn.lower() in reads.names or script.file_views or not is_query(script.query):

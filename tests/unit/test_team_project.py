@@ -191,6 +191,12 @@ def test_what_a_view_cannot_do_is_refused(folder, view, reader, said):
     assert said in str(folder.refusal())
 
 
+def test_a_template_that_cannot_be_compiled_for_its_view_shows_the_rendered_line(folder):
+    folder.write("b.sql.j2", "{# first #}\nSELECT {{ 'a b ' * 2 }}FROM t.v")
+    folder.pipeline({"t.a": {"sql": "SELECT 1 AS id"}, "t.v": VIEW, "t.b": {"logic": "b.sql.j2"}})
+    assert "The line reads 'SELECT a b a b FROM t.v'" in str(folder.refusal())
+
+
 def test_views_that_double_each_other_are_refused(folder):
     views = {
         f"t.v{n + 1}": VIEW | {"sql": f"SELECT * FROM t.v{n} UNION ALL SELECT * FROM t.v{n}"}
