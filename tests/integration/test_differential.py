@@ -102,9 +102,11 @@ def test_no_difference_is_silent(lake):
         if fqn not in refused
     }
     # An expression with a note may agree on one order of the rows, and not on another.
+    # Its row may then count as changed in another run, too.
     noted = [text for table, text in equal if pairs[table, text][1].notes]
     for fqn in (differing := [fqn for fqn in found if found[fqn] and fqn not in errors[0]]):
-        found[fqn] = packs.difference(fqn, tables[fqn], both, packs.columns_of(tables[fqn], noted))
+        if columns := packs.columns_of(tables[fqn], noted):
+            found[fqn] = packs.difference(fqn, tables[fqn], both, columns | {"_execution_id"})
     found |= {case: pairs[case] for case in cases if verdicts[case] == "UNNAMED"}
     assert {name: each for name, each in found.items() if each} == {}
     print(f"{len(found)} tables compared; {len(differing)} differ with a note; Spark fails on {len(failed)}")
