@@ -25,7 +25,7 @@ AGGREGATES = _names("""
     schema_of_variant_agg skewness some std stddev stddev_pop stddev_samp string_agg sum theta_intersection_agg
     theta_sketch_agg theta_union_agg try_avg try_sum tuple_intersection_agg_double tuple_intersection_agg_integer
     tuple_sketch_agg_double tuple_sketch_agg_integer tuple_union_agg_double tuple_union_agg_integer var_pop
-    var_samp variance
+    var_samp variance vector_avg vector_sum
 """)
 """Several rows."""
 
@@ -78,8 +78,8 @@ SCALARS = _names("""
     tuple_sketch_summary_double tuple_sketch_summary_integer tuple_sketch_theta_double tuple_sketch_theta_integer
     tuple_union_double tuple_union_integer tuple_union_theta_double tuple_union_theta_integer typeof ucase
     unbase64 unhex unix_date unix_micros unix_millis unix_seconds unix_timestamp upper url_decode url_encode
-    validate_utf8 variant_get vector_avg vector_cosine_similarity vector_inner_product vector_l2_distance
-    vector_norm vector_normalize vector_sum weekday weekofyear when width_bucket window_time xpath xpath_boolean
+    validate_utf8 variant_get vector_cosine_similarity vector_inner_product vector_l2_distance
+    vector_norm vector_normalize weekday weekofyear when width_bucket window_time xpath xpath_boolean
     xpath_double xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string xxhash64 year zeroifnull
     zip_with
 """)
