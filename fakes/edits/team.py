@@ -136,7 +136,7 @@ class Team:
             self._may_refuse = True
 
     def compact(self) -> None:
-        if table := self._settled_feed():
+        if (table := self._settled_feed()) and not self._is_half_dropped():
             table.commit(table.state, self.fake.runtime.now())
 
     def vacuum(self) -> None:
@@ -188,6 +188,15 @@ class Team:
     def _settled_feed(self) -> FakeTable | None:
         tables = [table for table in map(self.fake.stored, (OLD, NEW)) if table.states]
         return tables[0] if tables and not self._is_half_renamed else None
+
+    def _is_half_dropped(self) -> bool:
+        """New commits on what is left of its log look like another table's, so the undo rightly refuses."""
+        steps = self.undoing.steps if self.undoing else ()
+        return any(
+            not to and len(self.fake.stored(name).states) <= checked.number
+            for step in steps
+            for name, checked, to in step.restores
+        )
 
     def _snapshot(self) -> Snapshot:
         """Whatever the feed is called. While it has two names, the whole one has more versions."""
