@@ -24,13 +24,11 @@ def show(table: str, load: Load, limit: int, verbose: bool) -> None:
     """Print rows of a stored table, a view or the run log."""
     with command_output(verbose=verbose) as output:
         project = load()
-        tables, unstored = (
-            project.pipeline.tables,
-            Names([*project.as_written.pipeline.tables, RUN_LOG]).matching(table),
-        )
-        if len(unstored) == 1 and unstored[0] not in tables:
-            order = " ORDER BY started_at DESC" if unstored[0] == RUN_LOG else ""
-            return print_query(output, project, f"SELECT * FROM {unstored[0]}{order}", limit, "table")
+        tables = project.pipeline.tables
+        matches = Names([*project.as_written.pipeline.tables, RUN_LOG]).matching(table)
+        if len(matches) == 1 and matches[0] not in tables:
+            order = " ORDER BY started_at DESC" if matches[0] == RUN_LOG else ""
+            return print_query(output, project, f"SELECT * FROM {matches[0]}{order}", limit, "table")
         quarantines = [each.quarantine for each in tables.values() if each.quarantine]
         named = [each for each in quarantines if table.lower() in (each.fqn.lower(), each.name.lower())]
         declared = named[0] if len(named) == 1 else tables[table_named(project, table)]

@@ -91,9 +91,10 @@ def load_project(
     undeclared = {fqn: own.undeclared for fqn, own in inputs.items() if own.undeclared}
     document.problems += view_problems(pipeline) if has_inputs else ()
     project = None if document.problems else _without_views(Project(pipeline, tree, undeclared))
-    for table in project.pipeline.tables.values() if project else ():
-        if project and table.incremental:
-            check_incremental(document, project.pipeline, table)
+    if project:
+        for table in project.pipeline.tables.values():
+            if table.incremental:
+                check_incremental(document, project.pipeline, table)
     if strict:
         document.problems += dict.fromkeys([*document.warnings, *strict_problems(pipeline, names)])
     for warning in () if strict or quiet else document.warnings:

@@ -6,7 +6,7 @@ no secret. Beside each root stands a digest of where it lay, which stays true wh
 
 import hashlib
 import posixpath
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, NamedTuple
@@ -55,7 +55,7 @@ class Stream(Generic[Batch]):
         there = {
             key for name, key in self._keys(end).items() if self._size(name) or _size_in(end, key) is None
         }
-        return [_joined(*key) for key in sorted(_all_keys(end) - _all_keys(start) - there)]
+        return files_between(start, end, without=there)
 
     def advance(self, start: Position) -> Advance:
         known = self._keys(start)
@@ -169,8 +169,8 @@ class Stream(Generic[Batch]):
         return f"{self._resolved[folder]}/{last}"
 
 
-def files_between(start: Position, end: Position) -> list[str]:
-    return [_joined(*key) for key in sorted(_all_keys(end) - _all_keys(start))]
+def files_between(start: Position, end: Position, without: Iterable[Key] = ()) -> list[str]:
+    return [_joined(*key) for key in sorted(_all_keys(end).difference(_all_keys(start), without))]
 
 
 def _all_keys(position: Position) -> set[Key]:
