@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from pipetree.config.tables import quarantine_of
 from pipetree.errors import Code, PipetreeError, Problem, refuse_if_any, some_of
@@ -71,6 +72,10 @@ class Planner:
             self._journals[fqn] = Journal(self.store, fqn, self.clock).read(None, forgive_damage=True)
         return self._journals[fqn]
 
+    @cached_property
+    def _parents(self) -> dict[str, tuple[str, ...]]:
+        return {name.lower(): each for name, each in self.project.tree.parents.items()}
+
     def _find(self, ledger: Ledger, undos: Undos, execution_id: int | None) -> Start:
         names = [name for name in reversed(ledger.names()) if execution_id in (None, id_in(name))]
         if execution_id is None:
@@ -111,12 +116,9 @@ class Planner:
         later: Mapping[int, Mapping[str, Trace]],
     ) -> list[TableUndo]:
         """A table that the run did not write may still have taken input in it, or have read its rows since."""
-        journal, declared = (
-            self.journal(fqn),
-            {name.lower(): each for name, each in self.project.tree.parents.items()},
-        )
+        journal = self.journal(fqn)
         for run, traces in later.items():
-            for parent in done.keys() & set(map(str.lower, declared.get(fqn, ()))):
+            for parent in done.keys() & set(map(str.lower, self._parents.get(fqn, ()))):
                 if _still_holds(traces.get(fqn)) and done[parent].written:
                     raise _refusal(
                         f"{fqn} has since read the rows of {parent}, in run {run}. Undo that run first"
